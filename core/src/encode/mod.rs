@@ -1,0 +1,1 @@
+//! Encoding values into blocks.

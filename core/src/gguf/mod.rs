@@ -1,0 +1,1 @@
+//! A borrowing GGUF parser.
