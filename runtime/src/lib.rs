@@ -4,6 +4,7 @@ mod file;
 #[cfg(feature = "hub")]
 mod hub;
 mod import;
+mod os;
 mod pool;
 mod quantize;
 mod text;

@@ -1,0 +1,4 @@
+//! Every call that is specific to an operating system, each with a portable fallback.
+
+pub(crate) mod cpu;
+pub(crate) mod memory;
