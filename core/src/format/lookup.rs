@@ -1,0 +1,83 @@
+//! Four-bit codes that choose among sixteen unevenly spaced levels.
+
+use super::Block;
+use super::fields::{Half, Packed, groups, join};
+use crate::TensorType;
+
+/// The levels of the IQ4 formats, as ggml defines them: closer together near zero.
+pub(crate) const IQ4_LEVELS: [i8; 16] =
+    [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113];
+
+/// The values of a four-bit float (a sign, two bits of exponent, one of fraction), doubled to be whole.
+pub(crate) const FP4_LEVELS: [i8; 16] = [0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12];
+
+fn look_up(scale: f32, levels: &[i8; 16], codes: &[u8], out: &mut [f32]) {
+    for (out, &code) in out.iter_mut().zip(codes) {
+        *out = scale * f32::from(levels[usize::from(code)]);
+    }
+}
+
+block! {
+    /// 32 values: `scale * level`.
+    struct IQ4_NL {
+        /// The block's scale.
+        scale: Half,
+        /// Indices into [`IQ4_LEVELS`].
+        codes: Packed<16, 4, 16>,
+    }
+}
+
+impl Block for IQ4_NL {
+    const TYPE: TensorType = TensorType::IQ4_NL;
+
+    fn decode(&self, out: &mut [f32]) {
+        look_up(self.scale.get(), &IQ4_LEVELS, &self.codes.unpack::<32>(), out);
+    }
+}
+
+block! {
+    /// 256 values in groups of 32: `scale * (group scale - 32) * level`.
+    struct IQ4_XS {
+        /// The unit of the groups' scales.
+        scale: Half,
+        /// The high two bits of each group's scale.
+        scales_high: Packed<2, 2, 1>,
+        /// The low four bits of each group's scale.
+        scales_low: Packed<4, 4, 1>,
+        /// Indices into [`IQ4_LEVELS`].
+        codes: Packed<128, 4, 16>,
+    }
+}
+
+impl Block for IQ4_XS {
+    const TYPE: TensorType = TensorType::IQ4_XS;
+
+    fn decode(&self, out: &mut [f32]) {
+        let scales = join::<8>(self.scales_low.unpack(), 4, self.scales_high.unpack());
+        for (group, (codes, out)) in groups(32, &self.codes.unpack::<256>(), out) {
+            look_up(self.scale.get() * (f32::from(scales[group]) - 32.0), &IQ4_LEVELS, codes, out);
+        }
+    }
+}
+
+block! {
+    /// 32 four-bit floats that share a power of two: `2^(exponent - 128) * level`.
+    struct MXFP4 {
+        /// The shared exponent. As in ggml, 255 is a number like the rest.
+        exponent: u8,
+        /// Indices into [`FP4_LEVELS`].
+        codes: Packed<16, 4, 16>,
+    }
+}
+
+impl Block for MXFP4 {
+    const TYPE: TensorType = TensorType::MXFP4;
+
+    fn decode(&self, out: &mut [f32]) {
+        let bits = match u32::from(self.exponent) {
+            subnormal @ ..2 => 1 << (21 + subnormal),
+            normal => (normal - 1) << 23,
+        };
+        look_up(f32::from_bits(bits), &FP4_LEVELS, &self.codes.unpack::<32>(), out);
+    }
+}

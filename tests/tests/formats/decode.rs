@@ -1,0 +1,37 @@
+use std::fs;
+
+use quernel_core::{Error, TensorType, decode};
+
+#[test]
+fn random_blocks_decode_to_the_values_of_gguf_py() {
+    for &ty in TensorType::ALL.iter().filter(|&&ty| decode(ty, &[], &mut []).is_ok()) {
+        let path = format!("{}/fixtures/formats/{ty}.bin", env!("CARGO_MANIFEST_DIR"));
+        let file = fs::read(&path).unwrap_or_else(|error| panic!("{path}: {error}"));
+        let count = file.len() / (ty.block_bytes() + 4 * ty.block_values());
+        let (blocks, expected) = file.split_at(count * ty.block_bytes());
+        let at_odd_address = [&[0], blocks].concat();
+        let mut values = vec![f32::MAX; count * ty.block_values()];
+        decode(ty, &at_odd_address[1..], &mut values).unwrap();
+        for (i, (value, &expected)) in values.iter().zip(expected.as_chunks().0).enumerate() {
+            let expected = f32::from_le_bytes(expected);
+            let same = value.to_bits() == expected.to_bits() || (value.is_nan() && expected.is_nan());
+            assert!(same, "{ty}, value {i}: {value}, but gguf-py has {expected}");
+        }
+    }
+}
+
+#[test]
+fn only_the_types_that_hold_no_common_weights_are_refused() {
+    use TensorType::*;
+    let refused = |&ty: &TensorType| decode(ty, &[], &mut []) == Err(Error::Unsupported(ty));
+    let refused: Vec<_> = TensorType::ALL.iter().copied().filter(refused).collect();
+    assert_eq!(refused, [Q8_1, Q8_K, I8, I16, I32, I64, F64, NVFP4, Q1_0]);
+}
+
+#[test]
+fn wrong_lengths_are_refused() {
+    let partial = decode(TensorType::Q4_0, &[0; 18], &mut [0.0; 31]);
+    assert_eq!(partial, Err(Error::PartialBlock { columns: 31, block: 32 }));
+    let short = decode(TensorType::Q4_0, &[0; 35], &mut [0.0; 64]);
+    assert!(matches!(short, Err(Error::Length { expected: 36, actual: 35, .. })));
+}

@@ -1,0 +1,3 @@
+//! The block formats: decoding against gguf-py, and encoding against decoding.
+
+mod decode;
