@@ -1,0 +1,136 @@
+//! What can go wrong with a file.
+
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use quernel_core::TensorType;
+use quernel_core::gguf::{self, ErrorKind};
+
+use super::{ForeignFile, TextError, quoted, shown};
+
+const DAMAGED: &str = "download or convert it again";
+
+/// Why a file could not be read or written. A `path` is `None` for a file that was not opened by name.
+///
+/// Messages escape what they quote from a file; the fields hold it as it was.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message shows what its fields are")]
+pub enum FileError {
+    /// The operating system refused to read.
+    #[error("cannot read {}: {error}", subject(path))]
+    Read { path: Option<PathBuf>, error: io::Error },
+    /// The operating system refused to write.
+    #[error("cannot write {}: {error}", shown(path))]
+    Write { path: PathBuf, error: io::Error },
+    /// The file is something other than a language model in GGUF.
+    #[error("{} is {kind}", subject(path))]
+    Foreign { path: Option<PathBuf>, kind: ForeignFile },
+    /// The file ends too early. If its header is cut, `needed` is a lower bound.
+    #[error(
+        "{} is truncated: it needs at least {needed} bytes and has {present}; download or copy it again",
+        subject(path)
+    )]
+    Truncated { path: Option<PathBuf>, needed: u64, present: u64 },
+    /// The header breaks a rule of GGUF or a limit, in the key or tensor called `name`.
+    #[error("{} is damaged{}: {error}; {DAMAGED}", subject(path), within(name))]
+    Malformed { path: Option<PathBuf>, name: Option<String>, error: gguf::Error },
+    /// A key occurs twice.
+    #[error("{} is damaged: the key {} is repeated; {DAMAGED}", subject(path), quoted(key))]
+    RepeatedKey { path: Option<PathBuf>, key: String },
+    /// Two tensors have one name.
+    #[error("{} is damaged: the tensor {} is repeated; {DAMAGED}", subject(path), quoted(name))]
+    RepeatedTensor { path: Option<PathBuf>, name: String },
+    /// Two tensors share bytes.
+    #[error(
+        "{} is damaged: the tensors {} and {} overlap; {DAMAGED}",
+        subject(path),
+        quoted(first),
+        quoted(second)
+    )]
+    OverlappingTensors { path: Option<PathBuf>, first: String, second: String },
+    /// The file is one shard of a model, and there is no telling where the others are.
+    #[error(
+        "{} is one of {count} shards; keep them in one folder, with names that end like \
+         -00001-of-{count:05}.gguf, and open one by its path",
+        subject(path)
+    )]
+    LoneShard { path: Option<PathBuf>, count: usize },
+    /// A shard is not beside the others. Shards are numbered from 1.
+    #[error("shard {number} of {count} is missing: put it at {}", shown(path))]
+    MissingShard { path: PathBuf, number: usize, count: usize },
+    /// A shard does not belong with the others.
+    #[error("{} does not belong with the other shards: {reason}; download them again", shown(path))]
+    ForeignShard { path: PathBuf, reason: String },
+    /// A key that is needed is absent.
+    #[error("the model lacks the key {}; convert it again with a current converter", quoted(key))]
+    MissingKey { key: String },
+    /// A key has the wrong type, length or range.
+    #[error("the key {} should be {expected}, but is {found}; the model file is faulty", quoted(key))]
+    WrongValue { key: String, expected: String, found: String },
+    /// Tensors have types that cannot be used: `unknown` by id, `unsupported` by name.
+    #[error(
+        "the model has tensors of {}; choose a file in the supported types: {}",
+        describe_types(unknown, unsupported),
+        list(supported)
+    )]
+    TensorTypes { unknown: Vec<u32>, unsupported: Vec<TensorType>, supported: Vec<TensorType> },
+    /// Writing the output would replace an input.
+    #[error("the output {} is also an input; choose another path", shown(path))]
+    OutputIsInput { path: PathBuf },
+    /// A name from a listing, index or manifest is not a plain path within its folder.
+    #[error("the file name {} is refused: it is not a plain path within its folder", quoted(name))]
+    UnsafeName { name: String },
+    /// The file does not hold text.
+    #[error("cannot read {} as text: {error}", shown(path))]
+    Text { path: PathBuf, error: TextError },
+}
+
+impl FileError {
+    pub(crate) fn read(path: &Path, error: io::Error) -> Self {
+        Self::Read { path: Some(path.into()), error }
+    }
+
+    pub(crate) fn write(path: &Path, error: io::Error) -> Self {
+        Self::Write { path: path.into(), error }
+    }
+
+    /// Explains why the parser refused `file`.
+    pub(super) fn parse(path: Option<&Path>, file: &[u8], error: gguf::Error) -> Self {
+        let path = path.map(PathBuf::from);
+        let kind = match error.kind() {
+            _ if file.is_empty() => ForeignFile::Empty,
+            ErrorKind::NotGguf => ForeignFile::identify(file),
+            ErrorKind::BigEndian => ForeignFile::BigEndian,
+            ErrorKind::Version(1) => ForeignFile::OldGgml,
+            ErrorKind::Version(version) => ForeignFile::Version(version),
+            ErrorKind::Truncated { needed, present } => return Self::Truncated { path, needed, present },
+            _ => return Self::Malformed { path, name: error.name(file).map(String::from), error },
+        };
+        Self::Foreign { path, kind }
+    }
+}
+
+fn subject(path: &Option<PathBuf>) -> String {
+    path.as_deref().map_or_else(|| "the model file".into(), shown)
+}
+
+fn within(name: &Option<String>) -> String {
+    name.as_deref().map(|name| format!(" in {}", quoted(name))).unwrap_or_default()
+}
+
+fn describe_types(unknown: &[u32], unsupported: &[TensorType]) -> String {
+    let unknown = (!unknown.is_empty()).then(|| format!("unknown type ids ({})", list(unknown)));
+    let unsupported = (!unsupported.is_empty()).then(|| format!("unsupported types ({})", list(unsupported)));
+    unknown.into_iter().chain(unsupported).collect::<Vec<_>>().join(" and ")
+}
+
+fn list(items: &[impl Display]) -> String {
+    const MOST: usize = 64;
+    let mut names: Vec<String> = items.iter().take(MOST).map(ToString::to_string).collect();
+    if items.len() > MOST {
+        names.push(format!("and {} more", items.len() - MOST));
+    }
+    names.join(", ")
+}

@@ -1,0 +1,207 @@
+//! An open GGUF file, with its keys and tensors indexed.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use quernel_core::TensorType;
+use quernel_core::gguf::{self, Gguf, Value, ValueType};
+
+use super::{Bytes, FileError, ForeignFile, Tensor, shards};
+
+/// The metadata and tensors of a GGUF file, or of all the shards of a split one.
+///
+/// It may hold any architecture, or only a vocabulary.
+///
+/// ```no_run
+/// let file = quernel::ModelFile::open("model.gguf")?;
+/// println!("{:?}", file.get("general.architecture").and_then(|value| value.as_str()));
+/// for tensor in file.tensors() {
+///     println!("{} {} {:?}", quernel::printable(tensor.name()), tensor.ty(), tensor.dims());
+/// }
+/// # Ok::<(), quernel::FileError>(())
+/// ```
+#[derive(Clone)]
+pub struct ModelFile {
+    /// The first shard, which holds the metadata.
+    bytes: Bytes,
+    paths: Vec<PathBuf>,
+    entries: Vec<Entry>,
+    entry_index: HashMap<String, usize>,
+    tensors: Vec<Tensor>,
+    tensor_index: HashMap<String, usize>,
+    unknown_tensors: Vec<(String, u32)>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    key: String,
+    ty: ValueType,
+    encoded: Range<usize>,
+}
+
+impl ModelFile {
+    /// Maps a file. If it is any shard of a split model, the others are found beside it.
+    ///
+    /// No program may write to or shorten the file while it, or anything loaded from it, is in use. Deleting
+    /// it or renaming another file over it does no harm.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
+        let path = path.as_ref();
+        shards::gather(Self::open_one(path)?, path)
+    }
+
+    /// Reads a whole model that is already in memory.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, FileError> {
+        shards::require_whole(Self::parse(bytes.into(), None)?)
+    }
+
+    /// Maps a whole model that lies at any `offset` of an open file, as an uncompressed Android asset does.
+    ///
+    /// The file may be closed afterwards. As with [`open`](Self::open), it must not change.
+    pub fn from_file(file: &File, offset: u64, len: u64) -> Result<Self, FileError> {
+        let failed = |error| FileError::Read { path: None, error };
+        let (needed, present) = (offset.saturating_add(len), file.metadata().map_err(failed)?.len());
+        if needed > present {
+            return Err(FileError::Truncated { path: None, needed, present });
+        }
+        shards::require_whole(Self::parse(Bytes::map(file, offset, len).map_err(failed)?, None)?)
+    }
+
+    /// The value of a key, in constant time.
+    pub fn get(&self, key: &str) -> Option<Value<'_>> {
+        self.value(&self.entries[*self.entry_index.get(key)?])
+    }
+
+    /// The keys and their values, in file order.
+    pub fn metadata(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
+        self.entries.iter().filter_map(|entry| Some((entry.key.as_str(), self.value(entry)?)))
+    }
+
+    /// The tensors in file order, except for [`unknown_tensors`](Self::unknown_tensors).
+    pub fn tensors(&self) -> &[Tensor] {
+        &self.tensors
+    }
+
+    /// The tensor with this name, in constant time.
+    pub fn tensor(&self, name: &str) -> Option<&Tensor> {
+        self.tensor_index.get(name).map(|&index| &self.tensors[index])
+    }
+
+    /// The name and type id of each tensor whose type is unknown, and whose data therefore cannot be found.
+    pub fn unknown_tensors(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.unknown_tensors.iter().map(|(name, id)| (name.as_str(), *id))
+    }
+
+    /// The path of each shard in order; none if the file was not opened by name.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
+    /// Names, in one error, every type in the file that is unknown or not `supported`. Whatever goes
+    /// through all the tensors must call this first, or it would miss those of unknown types.
+    pub(crate) fn check_tensor_types(&self, supported: impl Fn(TensorType) -> bool) -> Result<(), FileError> {
+        let unknown: BTreeSet<u32> = self.unknown_tensors().map(|(_, id)| id).collect();
+        let unsupported: BTreeSet<_> =
+            self.tensors.iter().map(Tensor::ty).filter(|&ty| !supported(ty)).collect();
+        if unknown.is_empty() && unsupported.is_empty() {
+            return Ok(());
+        }
+        Err(FileError::TensorTypes {
+            unknown: unknown.into_iter().collect(),
+            unsupported: unsupported.into_iter().collect(),
+            supported: TensorType::ALL.iter().copied().filter(|&ty| supported(ty)).collect(),
+        })
+    }
+
+    /// Refuses the GGUF files that accompany a model, such as adapters and projectors.
+    pub(crate) fn check_is_language_model(&self) -> Result<(), FileError> {
+        let text = |key| self.get(key).and_then(|value| value.as_str());
+        let kind = match (text("general.type"), text("general.architecture")) {
+            (Some("adapter"), _) => ForeignFile::LoraAdapter,
+            (Some("mmproj" | "clip-vision"), _) | (_, Some("clip")) => ForeignFile::Projector,
+            (Some("imatrix"), _) | (_, Some("controlvector")) => ForeignFile::Accessory,
+            _ => return Ok(()),
+        };
+        Err(FileError::Foreign { path: self.paths.first().cloned(), kind })
+    }
+
+    fn value(&self, entry: &Entry) -> Option<Value<'_>> {
+        Value::decode(entry.ty, &self.bytes[entry.encoded.clone()])
+    }
+
+    /// Maps one file, whether or not it is a shard.
+    pub(super) fn open_one(path: &Path) -> Result<Self, FileError> {
+        Self::parse(Bytes::open(path)?, Some(path))
+    }
+
+    fn parse(bytes: Bytes, path: Option<&Path>) -> Result<Self, FileError> {
+        let mut entries = Vec::new();
+        let gguf = Gguf::parse_with(&bytes, |entry| {
+            let encoded = entry.offset..entry.offset + entry.encoded.len();
+            entries.push(Entry { key: entry.key.into(), ty: entry.value.ty(), encoded });
+        })
+        .map_err(|error| FileError::parse(path, &bytes, error))?;
+
+        let path = path.map(PathBuf::from);
+        let entry_index = index(entries.iter().map(|entry| entry.key.as_str()))
+            .map_err(|key| FileError::RepeatedKey { path: path.clone(), key })?;
+        let tensors: Vec<_> = gguf.tensors().collect();
+        let tensor_index = index(tensors.iter().map(|tensor| tensor.name))
+            .map_err(|name| FileError::RepeatedTensor { path: path.clone(), name })?;
+        if let Some([first, second]) = find_overlap(&tensors) {
+            return Err(FileError::OverlappingTensors { path, first, second });
+        }
+        Ok(Self {
+            paths: path.into_iter().collect(),
+            entries,
+            entry_index,
+            tensors: tensors.iter().map(|tensor| Tensor::new(tensor, &bytes)).collect(),
+            tensor_index,
+            unknown_tensors: gguf.unknown_tensors().map(|(name, id)| (name.into(), id)).collect(),
+            bytes,
+        })
+    }
+
+    /// Takes in the tensors of the next shard, or returns a name that both have.
+    pub(super) fn append(&mut self, shard: Self) -> Result<(), String> {
+        for tensor in shard.tensors {
+            if self.tensor_index.insert(tensor.name().into(), self.tensors.len()).is_some() {
+                return Err(tensor.name().into());
+            }
+            self.tensors.push(tensor);
+        }
+        self.unknown_tensors.extend(shard.unknown_tensors);
+        self.paths.extend(shard.paths);
+        Ok(())
+    }
+}
+
+impl fmt::Debug for ModelFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ModelFile")
+            .field("paths", &self.paths)
+            .field("keys", &self.entries.len())
+            .field("tensors", &self.tensors.len())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The position of each name, or the first name that is repeated.
+fn index<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> Result<HashMap<String, usize>, String> {
+    let mut positions = HashMap::with_capacity(names.len());
+    for (position, name) in names.enumerate() {
+        if positions.insert(name.into(), position).is_some() {
+            return Err(name.into());
+        }
+    }
+    Ok(positions)
+}
+
+fn find_overlap(tensors: &[gguf::Tensor<'_>]) -> Option<[String; 2]> {
+    let mut by_offset: Vec<_> = tensors.iter().collect();
+    by_offset.sort_by_key(|tensor| tensor.offset);
+    let pair = by_offset.windows(2).find(|pair| pair[0].offset + pair[0].data.len() > pair[1].offset)?;
+    Some([pair[0].name.into(), pair[1].name.into()])
+}
