@@ -1,1 +1,15 @@
-//! The quantize layer.
+//! Writing a model's weights in other types. `docs/quantize.md` describes the recipes.
+
+mod error;
+mod mix;
+mod recipe;
+mod source;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub use error::QuantizeError;
+pub use recipe::{Recipe, UnknownRecipe};
+pub(crate) use source::{Source, SourceTensor};
+pub use write::QuantizeProgress;
+pub(crate) use write::write;

@@ -1,0 +1,34 @@
+//! What can go wrong while quantizing.
+
+use quernel_core::TensorType;
+
+use crate::file::{FileError, quoted};
+
+/// Why a model was not written. The output's path is then as it was before.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message shows what its fields are")]
+pub enum QuantizeError {
+    /// The input could not be used, or the output could not be written.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The input holds metadata only.
+    #[error("the input has no weights to quantize; name a whole model")]
+    NoWeights,
+    /// A weight is NaN or infinite.
+    #[error(
+        "the tensor {} holds {value} in row {row}; the weights are damaged: download or convert them again",
+        quoted(tensor)
+    )]
+    NotFinite { tensor: String, row: usize, value: f32 },
+    /// A weight is beyond the range of the type that its tensor would get.
+    #[error(
+        "the tensor {} holds {value:e} in row {row}, which is too large for {ty}; \
+         if the weights are sound, choose BF16 or F32",
+        quoted(tensor)
+    )]
+    TooLarge { tensor: String, row: usize, value: f32, ty: TensorType },
+    /// The progress callback asked to stop.
+    #[error("quantizing was cancelled")]
+    Cancelled,
+}
