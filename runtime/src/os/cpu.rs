@@ -126,3 +126,121 @@ fn cpu_list(list: &str) -> Option<BTreeSet<usize>> {
 fn text(path: PathBuf) -> Option<String> {
     fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const UNIFIED: &str = "25 1 0:22 / /proc rw - proc proc rw\n\
+        30 25 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n";
+
+    /// A mock of `/proc` and `/sys`.
+    struct Machine(tempfile::TempDir);
+
+    impl Machine {
+        fn new(online: &str, allowed: &str) -> Self {
+            Self(tempfile::tempdir().unwrap())
+                .file("sys/devices/system/cpu/online", online)
+                .file("proc/self/status", &format!("Cpus_allowed:\tff\nCpus_allowed_list:\t{allowed}"))
+        }
+
+        fn file(self, path: &str, line: &str) -> Self {
+            let path = self.0.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, format!("{line}\n")).unwrap();
+            self
+        }
+
+        /// Gives each CPU in turn a word of `values`.
+        fn each(self, attribute: &str, values: &str) -> Self {
+            values.split(' ').enumerate().fold(self, |machine, (cpu, value)| {
+                machine.file(&format!("sys/devices/system/cpu/cpu{cpu}/{attribute}"), value)
+            })
+        }
+
+        fn cpus(&self) -> Cpus {
+            Cpus::read(self.0.path()).unwrap()
+        }
+
+        fn counts(&self) -> [usize; 3] {
+            let cpus = self.cpus();
+            [cpus.allowed, cpus.cores, cpus.fast_cores]
+        }
+    }
+
+    #[test]
+    fn siblings_count_once_within_the_affinity_mask() {
+        let smt = |allowed| {
+            Machine::new("0-7", allowed)
+                .each("topology/thread_siblings_list", "0,4 1,5 2,6 3,7 0,4 1,5 2,6 3,7")
+        };
+        assert_eq!(smt("0-255").counts(), [8, 4, 4]);
+        assert_eq!(smt("0,4").counts(), [2, 1, 1]);
+        assert_eq!(smt("1,4-5").counts(), [3, 2, 2]);
+    }
+
+    #[test]
+    fn little_cores_are_left_out() {
+        let phone =
+            |allowed, capacities| Machine::new("0-7", allowed).each("cpu_capacity", capacities).counts();
+        assert_eq!(phone("0-7", "381 381 381 381 1024 1024 1024 1024"), [8, 8, 4]);
+        assert_eq!(phone("0-7", "325 325 325 325 828 828 828 1024"), [8, 8, 4]);
+        assert_eq!(phone("0-7", "160 160 160 160 498 498 498 1024"), [8, 8, 4]);
+        assert_eq!(phone("0-7", "765 765 765 765 765 765 1024 1024"), [8, 8, 8]);
+        assert_eq!(
+            phone("0-3", "325 325 325 325 828 828 828 1024"),
+            [4, 4, 4],
+            "only little ones are allowed"
+        );
+    }
+
+    #[test]
+    fn e_cores_count_unless_they_are_half_as_fast() {
+        let hybrid = |attribute, speeds| {
+            let siblings = "0-1 0-1 2-3 2-3 4 5 6 7";
+            Machine::new("0-7", "0-7").each("topology/thread_siblings_list", siblings).each(attribute, speeds)
+        };
+        assert_eq!(hybrid("cpu_capacity", "1024 1024 1024 1024 620 620 310 310").counts(), [8, 6, 4]);
+        assert_eq!(hybrid("cpufreq/cpuinfo_max_freq", "50 50 50 50 38 38 25 25").counts(), [8, 6, 4]);
+    }
+
+    #[test]
+    fn the_tightest_v2_quota_applies_even_on_a_parent() {
+        let usable = |parent, own| {
+            Machine::new("0-15", "0-15")
+                .file("proc/self/mountinfo", UNIFIED)
+                .file("proc/self/cgroup", "0::/pod/app")
+                .file("sys/fs/cgroup/pod/cpu.max", parent)
+                .file("sys/fs/cgroup/pod/app/cpu.max", own)
+                .cpus()
+                .usable()
+        };
+        assert_eq!(usable("max 100000", "max 100000"), 16);
+        assert_eq!(usable("max 100000", "765000 100000"), 7);
+        assert_eq!(usable("50000 100000", "765000 100000"), 1);
+        assert_eq!(usable("6400000 100000", "100000 0"), 16);
+    }
+
+    #[test]
+    fn a_v1_quota_is_found_under_a_container_s_mount() {
+        let mounts = "31 25 0:27 /docker/1 /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n\
+            32 25 0:28 /docker/1 /sys/fs/cgroup/cpu\\040time ro master:9 - cgroup cgroup rw,cpu,cpuacct";
+        let machine = Machine::new("0-15", "0-15")
+            .file("proc/self/mountinfo", mounts)
+            .file("proc/self/cgroup", "5:cpuset:/elsewhere\n4:cpu,cpuacct:/docker/1/app\n0::/")
+            .file("sys/fs/cgroup/cpu time/cpu.cfs_quota_us", "765000")
+            .file("sys/fs/cgroup/cpu time/cpu.cfs_period_us", "100000")
+            .file("sys/fs/cgroup/cpu time/app/cpu.cfs_quota_us", "-1")
+            .file("sys/fs/cgroup/cpu time/app/cpu.cfs_period_us", "100000");
+        assert_eq!(machine.cpus().quota, Some(7.65));
+        assert_eq!(machine.file("sys/fs/cgroup/cpu time/app/cpu.cfs_quota_us", "250000").cpus().usable(), 2);
+    }
+
+    #[test]
+    fn garbled_files_are_not_believed() {
+        for allowed in ["", "x", "3-1", "9", "0-99999999999"] {
+            assert_eq!(Cpus::read(Machine::new("0-3", allowed).0.path()), None, "{allowed}");
+        }
+        assert_eq!(Machine::new("0-3", "0-3").each("cpu_capacity", "1024 1024 ? 100").counts(), [4, 4, 4]);
+    }
+}

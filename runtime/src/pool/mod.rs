@@ -2,15 +2,20 @@
 
 mod crew;
 mod job;
+#[cfg(all(test, loom))]
+mod model;
 mod options;
 #[cfg_attr(loom, path = "pace_loom.rs")]
 mod pace;
+#[cfg(all(test, not(loom)))]
+mod tests;
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use options::{PoolOptions, PoolOptionsError, ThreadChoice};
+pub use quernel_core::work;
 use quernel_core::work::{Phase, Units};
 
 use crew::{Crew, thread};
@@ -21,8 +26,7 @@ use job::Job;
 /// Clones share the threads, and dropping the last one joins them.
 ///
 /// ```
-/// use quernel::{Pool, PoolOptions};
-/// use quernel_core::work::Grid;
+/// use quernel::{Pool, PoolOptions, work::Grid};
 ///
 /// let pool = Pool::new(&PoolOptions::from_env()?);
 /// let mut table = vec![0; 1000 * 64];

@@ -33,13 +33,21 @@ pub(super) struct HelperPace {
     polls: u32,
     idle_since: Instant,
     yielded_at: Instant,
+    worked_since_sleep: bool,
     backoff: Backoff,
 }
 
 impl HelperPace {
     pub fn new(spin: Duration) -> Self {
         let now = Instant::now();
-        Self { spin, polls: 0, idle_since: now, yielded_at: now, backoff: Backoff::new(now) }
+        Self {
+            spin,
+            polls: 0,
+            idle_since: now,
+            yielded_at: now,
+            worked_since_sleep: false,
+            backoff: Backoff::new(now),
+        }
     }
 
     /// Passes a moment after a look for work, and says whether to sleep.
@@ -51,7 +59,7 @@ impl HelperPace {
         }
         let now = Instant::now();
         if worked {
-            self.idle_since = now;
+            (self.idle_since, self.worked_since_sleep) = (now, true);
         }
         let idle = now - self.idle_since;
         if idle >= self.spin {
@@ -67,7 +75,9 @@ impl HelperPace {
         }
         // Time without a CPU was not spent spinning.
         self.idle_since += self.yielded_at - now;
-        self.backoff.displaced(now, self.yielded_at).map(Sleep::AtMost)
+        let rest = self.backoff.displaced(now, self.yielded_at)?;
+        // Otherwise an idle pool on a busy machine would go from rest to rest for ever.
+        Some(if self.worked_since_sleep { Sleep::AtMost(rest) } else { Sleep::UntilWoken })
     }
 
     pub fn sleep(&mut self, sleep: Sleep) {
@@ -77,6 +87,7 @@ impl HelperPace {
         }
         let now = Instant::now();
         (self.idle_since, self.yielded_at, self.backoff.calm_since) = (now, now, now);
+        self.worked_since_sleep = false;
     }
 }
 
