@@ -25,7 +25,11 @@ impl Cpus {
         let described = cfg!(any(target_os = "linux", target_os = "android"));
         described.then(|| Self::read(Path::new("/"))).flatten().unwrap_or_else(|| {
             let allowed = std::thread::available_parallelism().map_or(1, usize::from);
-            Self { allowed, cores: allowed, fast_cores: allowed, quota: None }
+            #[cfg(any(windows, target_os = "macos"))]
+            let cores = num_cpus::get_physical().clamp(1, allowed);
+            #[cfg(not(any(windows, target_os = "macos")))]
+            let cores = allowed;
+            Self { allowed, cores, fast_cores: cores, quota: None }
         })
     }
 
