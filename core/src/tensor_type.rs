@@ -69,6 +69,8 @@ tensor_types! {
     MXFP4 = 39, 32 values in 17 bytes;
     NVFP4 = 40, 64 values in 36 bytes;
     Q1_0 = 41, 128 values in 18 bytes;
+    Q2_0 = 42, 64 values in 18 bytes;
+    F8_E4M3 = 43, 1 values in 1 bytes;
 }
 
 impl TensorType {

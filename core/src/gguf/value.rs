@@ -120,16 +120,22 @@ impl ValueType {
 }
 
 impl<'a> Value<'a> {
-    /// The inverse of [`encode`](Self::encode), in constant time.
+    /// The inverse of [`encode`](Self::encode), in constant time, for bytes that hold exactly one value.
     ///
-    /// The items of an array are not checked here: iterating ends at the first that is damaged.
+    /// Neither the [`limits`] nor the items of an array are checked here: iterating ends at the first item
+    /// that is damaged.
     pub fn decode(ty: ValueType, encoded: &'a [u8]) -> Option<Self> {
         let mut reader = Reader::new(encoded);
-        if ty != ValueType::Array {
-            return Self::read(&mut reader, ty, 0).ok();
+        match ty {
+            ValueType::Array => {
+                let (ty, len) = Array::read_header(&mut reader, encoded.len()).ok()?;
+                Some(Self::Array(Array { ty, len, items: reader.rest() }))
+            }
+            ValueType::String => {
+                (reader.u64().ok()? == reader.rest().len() as u64).then_some(Self::String(reader.rest()))
+            }
+            _ => Self::read(&mut reader, ty, 0).ok(),
         }
-        let (ty, len) = Array::read_header(&mut reader).ok()?;
-        Some(Self::Array(Array { ty, len, items: reader.rest() }))
     }
 
     #[inline]
@@ -228,16 +234,16 @@ impl<'a> Array<'a> {
         Items { ty: self.ty, left: self.len, reader: Reader::new(self.items) }
     }
 
-    fn read_header(reader: &mut Reader<'a>) -> Result<(ValueType, usize), Error> {
+    fn read_header(reader: &mut Reader<'a>, limit: usize) -> Result<(ValueType, usize), Error> {
         let ty = ValueType::read(reader)?;
-        let len = reader.count("the length of an array", limits::ARRAY_ITEMS)?;
+        let len = reader.count("the length of an array", limit)?;
         reader.require(len as u64 * ty.least_bytes() as u64)?;
         Ok((ty, len))
     }
 
     fn read(reader: &mut Reader<'a>, depth: usize) -> Result<Self, Error> {
         within_limit(reader.offset(), "the nesting of arrays", depth as u64, limits::NESTING)?;
-        let (ty, len) = Self::read_header(reader)?;
+        let (ty, len) = Self::read_header(reader, limits::ARRAY_ITEMS)?;
         let start = reader.offset();
         match ty {
             ValueType::String => (0..len).try_for_each(|_| reader.string().map(drop)),
@@ -277,7 +283,11 @@ impl<'a> Iterator for Items<'a> {
     #[inline]
     fn next(&mut self) -> Option<Value<'a>> {
         self.left = self.left.checked_sub(1)?;
-        Value::read(&mut self.reader, self.ty, 1).ok()
+        let item = Value::read(&mut self.reader, self.ty, 1).ok();
+        if item.is_none() {
+            self.left = 0;
+        }
+        item
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

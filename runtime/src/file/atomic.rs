@@ -38,7 +38,15 @@ impl AtomicFile {
     }
 
     fn try_create(path: &Path) -> io::Result<Self> {
-        if path.metadata().is_ok_and(|status| !status.is_file()) {
+        // What the rename would refuse is refused now, before the work is done.
+        let is_file = match path.metadata() {
+            Ok(status) => status.is_file(),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            Err(_) => {
+                path.file_name().is_some() && !path.to_string_lossy().ends_with(std::path::is_separator)
+            }
+        };
+        if !is_file {
             return Err(io::Error::other("it is a folder, pipe or device; name a file"));
         }
         let path = if path.is_symlink() && path.exists() { path.canonicalize()? } else { path.into() };

@@ -68,14 +68,18 @@ fn convert<'a, T: FromValue<'a>>(key: &str, value: Value<'a>) -> Result<T, FileE
     T::from_value(value).ok_or_else(|| wrong_value(key, T::EXPECTED, value))
 }
 
-pub(super) fn wrong_value(key: &str, expected: &str, value: Value<'_>) -> FileError {
+fn wrong_value(key: &str, expected: &str, value: Value<'_>) -> FileError {
     let found = match value {
         Value::String(_) => match value.as_str() {
             Some(text) => format!("the string {}", quoted(text)),
             None => "a string that is not UTF-8".into(),
         },
         Value::Array(array) => format!("an array of {} items", array.len()),
-        _ => format!("{value:?}"),
+        Value::Bool(flag) => flag.to_string(),
+        Value::F32(number) => format!("{number:?}"),
+        Value::F64(number) => format!("{number:?}"),
+        Value::U64(number) => number.to_string(),
+        _ => value.as_i64().map_or_else(|| format!("{value:?}"), |number| number.to_string()),
     };
     FileError::WrongValue { key: key.into(), expected: expected.into(), found }
 }

@@ -17,8 +17,7 @@ pub struct OwnedValue {
 impl OwnedValue {
     /// The value, borrowed.
     pub fn as_value(&self) -> Value<'_> {
-        // Only a string or an array above the format's limits fails to decode.
-        Value::decode(self.ty, &self.encoded).expect("a value is within the limits of GGUF")
+        Value::decode(self.ty, &self.encoded).expect("every constructor encodes one whole value")
     }
 
     fn array<'a>(ty: ValueType, items: impl ExactSizeIterator<Item = Value<'a>>) -> Self {

@@ -9,6 +9,8 @@ mod metadata;
 mod model_file;
 mod shards;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod text;
 mod untrusted;
 mod writer;

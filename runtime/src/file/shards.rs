@@ -32,11 +32,9 @@ pub(super) fn gather(opened: ModelFile, path: &Path) -> Result<ModelFile, FileEr
     let Some(count) = count(&opened)? else { return Ok(opened) };
     let names = Names::find(path).ok_or_else(|| FileError::LoneShard { path: Some(path.into()), count })?;
 
-    let mut whole = names.open(0)?;
-    let declared: usize = whole.required(TENSORS)?;
+    let (mut whole, declared) = names.open(0)?;
     for index in 1..names.count {
-        let shard = names.open(index)?;
-        let its_total: usize = shard.required(TENSORS)?;
+        let (shard, its_total) = names.open(index)?;
         if its_total != declared {
             let reason = format!("its model has {its_total} tensors, and the first shard's has {declared}");
             return Err(names.foreign(index, reason));
@@ -47,7 +45,7 @@ pub(super) fn gather(opened: ModelFile, path: &Path) -> Result<ModelFile, FileEr
     let found = whole.tensors().len() + whole.unknown_tensors().count();
     if found != declared {
         let reason =
-            format!("together they hold {found} tensors of {declared}, so one is from another split");
+            format!("with it they hold {found} tensors of {declared} (an earlier one may be at fault)");
         return Err(names.foreign(names.count - 1, reason));
     }
     Ok(whole)
@@ -88,8 +86,9 @@ impl Names {
         sibling.with_file_name(format!("{prefix}-{:05}-of-{count:05}{suffix}", index + 1))
     }
 
-    /// Opens a shard, and checks that it is the one that its name says.
-    fn open(&self, index: usize) -> Result<ModelFile, FileError> {
+    /// Opens a shard, and checks that it is the one that its name says. Also returns the total of tensors
+    /// that it declares.
+    fn open(&self, index: usize) -> Result<(ModelFile, usize), FileError> {
         let path = self.path(index);
         let shard = ModelFile::open_one(&path).map_err(|error| match error {
             FileError::Read { error, .. } if error.kind() == io::ErrorKind::NotFound => {
@@ -97,14 +96,17 @@ impl Names {
             }
             other => other,
         })?;
-        match (shard.optional::<usize>(INDEX)?, count(&shard)?) {
-            (Some(its_index), Some(its_count)) if (its_index, its_count) == (index, self.count) => Ok(shard),
-            (Some(its_index), Some(its_count)) => {
-                Err(self
-                    .foreign(index, format!("it is shard {} of {its_count}", its_index.saturating_add(1))))
-            }
-            _ => Err(self.foreign(index, "it is not a shard".into())),
+        let read = |key| {
+            let lacks = || self.foreign(index, format!("it is not a shard, since it has no valid {key}"));
+            shard.required::<usize>(key).map_err(|_| lacks())
+        };
+        let (its_index, its_count, tensors) = (read(INDEX)?, read(COUNT)?, read(TENSORS)?);
+        if (its_index, its_count) != (index, self.count) {
+            return Err(
+                self.foreign(index, format!("it is shard {} of {its_count}", its_index.saturating_add(1)))
+            );
         }
+        Ok((shard, tensors))
     }
 
     fn foreign(&self, index: usize, reason: String) -> FileError {

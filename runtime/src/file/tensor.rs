@@ -33,6 +33,8 @@ impl Tensor {
     }
 
     /// Its dimensions in GGUF's order, columns first. None is zero.
+    ///
+    /// Some writers drop trailing ones, so `[3]` and `[3, 1]` are the same shape.
     pub fn dims(&self) -> &[usize] {
         &self.dims
     }
