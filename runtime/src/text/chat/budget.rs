@@ -1,0 +1,131 @@
+//! Limits on one rendering: its steps, the data that it handles, and its output.
+//!
+//! Steps alone are not enough, since forty of them can double a string to a terabyte.
+
+use std::io;
+use std::sync::Mutex;
+
+use minijinja::value::{Object, ValueKind};
+use minijinja::{Environment, Error, State, Value};
+
+use super::{Message, failure};
+
+/// The global that holds the [`Meter`]. It is no identifier, so a template cannot shadow it.
+const METER: &str = "<meter>";
+/// What any value costs, beyond its text.
+const VALUE_BYTES: usize = 24;
+const MAX_NESTING: usize = 32;
+
+pub(super) struct Budget {
+    steps: u64,
+    handled_bytes: u64,
+    output_bytes: u64,
+}
+
+impl Budget {
+    /// Real templates look back over all messages from each, so some allowances are quadratic in their count.
+    pub(super) fn new(messages: &[Message]) -> Self {
+        let count = messages.len() as u64;
+        let bytes: u64 = messages.iter().map(|message| message.content.len() as u64 + 256).sum();
+        Self {
+            steps: count.saturating_mul(2000 + 20 * count).saturating_add(500_000),
+            handled_bytes: bytes.saturating_mul(64 + 16 * count).saturating_add(16 << 20),
+            output_bytes: (1 << 20) + 8 * bytes,
+        }
+    }
+
+    pub(super) fn render(
+        &self,
+        mut environment: Environment,
+        name: &str,
+        variables: Value,
+    ) -> Result<String, Error> {
+        environment.set_fuel(Some(self.steps));
+        environment.add_global(METER, Value::from_object(Meter(Mutex::new(self.handled_bytes))));
+        let mut output = Output { bytes: Vec::new(), limit: self.output_bytes };
+        match environment.get_template(name)?.render_captured_to(variables, &mut output) {
+            Ok(_) => Ok(String::from_utf8_lossy(&output.bytes).into_owned()),
+            Err(error) if error.kind() == minijinja::ErrorKind::WriteFailure => {
+                Err(failure(format!("it writes more than {} bytes", output.limit)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+struct Output {
+    bytes: Vec<u8>,
+    limit: u64,
+}
+
+impl io::Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.bytes.len() as u64 + bytes.len() as u64 > self.limit {
+            return Err(io::ErrorKind::QuotaExceeded.into());
+        }
+        self.bytes.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The bytes that may still be handled.
+#[derive(Debug)]
+struct Meter(Mutex<u64>);
+
+impl Object for Meter {}
+
+fn with_meter(state: &State, charge: impl FnOnce(u64) -> Option<u64>) -> Result<(), Error> {
+    let meter = state.lookup(METER).and_then(|meter| meter.downcast_object::<Meter>());
+    let charged = meter.and_then(|meter| {
+        let mut left = meter.0.lock().ok()?;
+        charge(*left).map(|rest| *left = rest)
+    });
+    charged.ok_or_else(|| failure("it builds values that are too large or too deeply nested"))
+}
+
+pub(super) fn spend(state: &State, bytes: usize) -> Result<(), Error> {
+    with_meter(state, |left| left.checked_sub(bytes as u64))
+}
+
+/// Spends the size of `value`, with all that it holds.
+pub(super) fn spend_on(state: &State, value: &Value) -> Result<(), Error> {
+    with_meter(state, |left| left_after(value, left, 0))
+}
+
+fn left_after(value: &Value, left: u64, depth: usize) -> Option<u64> {
+    let left = left.checked_sub((VALUE_BYTES + value.as_str().map_or(0, str::len)) as u64)?;
+    match value.kind() {
+        _ if depth > MAX_NESTING => None,
+        ValueKind::Seq | ValueKind::Iterable => value
+            .try_iter()
+            .into_iter()
+            .flatten()
+            .try_fold(left, |left, item| left_after(&item, left, depth + 1)),
+        ValueKind::Map => {
+            let pairs = value.as_object()?.try_iter_pairs().into_iter().flatten();
+            pairs.flat_map(<[Value; 2]>::from).try_fold(left, |left, item| left_after(&item, left, depth + 1))
+        }
+        _ => Some(left),
+    }
+}
+
+/// The filter that passes a value on after paying for it.
+pub(super) fn metered(state: &State, value: Value) -> Result<Value, Error> {
+    spend_on(state, &value).map(|()| value)
+}
+
+/// The filter that stands for `*`, and pays before it repeats a string or a list.
+pub(super) fn times(state: &State, left: Value, right: Value) -> Result<Value, Error> {
+    let (repeated, count) = if left.is_number() { (&right, &left) } else { (&left, &right) };
+    if !repeated.is_number() {
+        let count = count.as_usize().unwrap_or(0) as u64;
+        with_meter(state, |before| match repeated.as_str() {
+            Some(text) => before.checked_sub(count.checked_mul(text.len() as u64)?),
+            None => before.checked_sub(count.checked_mul(before - left_after(repeated, before, 0)?)?),
+        })?;
+    }
+    state.env().compile_expression("left * right")?.eval(minijinja::context! { left, right })
+}

@@ -1,0 +1,89 @@
+//! Makes minijinja behave as Jinja2 does under transformers.
+
+use minijinja::value::{Kwargs, Rest, ValueKind};
+use minijinja::{AutoEscape, Environment, Error, State, Value, filters, functions};
+use minijinja_contrib::pycompat;
+
+use super::{budget, clock, failure, json, source};
+
+pub(super) fn environment() -> Environment<'static> {
+    let mut environment = Environment::new();
+    environment.set_trim_blocks(true);
+    environment.set_lstrip_blocks(true);
+    environment.set_debug(false);
+    environment.set_recursion_limit(100);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_unknown_method_callback(call_method);
+    environment.set_formatter(|out, state, value| {
+        budget::spend_on(state, value)?;
+        minijinja::escape_formatter(out, state, value)
+    });
+
+    environment.add_function("raise_exception", |message: String| Err::<Value, _>(failure(message)));
+    if clock::AVAILABLE {
+        environment.add_function("strftime_now", clock::strftime_now);
+    }
+    environment.add_function("range", |state: &State, start, stop, step| {
+        functions::range(start, stop, step).and_then(|range| budget::metered(state, range))
+    });
+    environment.add_test("iterable", is_collection);
+    environment.add_test("sequence", is_collection);
+
+    environment.add_filter(source::METERED, budget::metered);
+    environment.add_filter(source::TIMES, budget::times);
+    environment.add_filter("tojson", json::tojson);
+    environment.add_filter("trim", trim);
+    environment.add_filter("replace", |state: &State, text: String, args: Rest<Value>| {
+        call_method(state, &text.into(), "replace", &args)
+    });
+    environment.add_filter(
+        "join",
+        |state: &State, items: Value, separator: Option<String>, named: Kwargs| {
+            let items = match named.get::<Option<&str>>("attribute")? {
+                Some(name) => items.try_iter()?.map(|item| item.get_attr(name)).collect::<Result<_, _>>()?,
+                None => items,
+            };
+            call_method(state, &separator.unwrap_or_default().into(), "join", &[items])
+        },
+    );
+    for name in ["length", "count"] {
+        environment.add_filter(
+            name,
+            |value: &Value| if value.is_undefined() { Ok(0) } else { filters::length(value) },
+        );
+    }
+    environment
+}
+
+/// Python's methods, of which two can make a result far larger than their inputs.
+fn call_method(state: &State, value: &Value, method: &str, args: &[Value]) -> Result<Value, Error> {
+    if let Some(text) = value.as_str() {
+        let added = match (method, args) {
+            ("replace", [old, new, ..]) => {
+                text.matches(old.as_str().unwrap_or_default()).count().saturating_mul(new.len().unwrap_or(0))
+            }
+            ("join", [items]) => {
+                budget::spend_on(state, items)?;
+                items.len().unwrap_or(0).saturating_mul(text.len())
+            }
+            _ => 0,
+        };
+        budget::spend(state, text.len().saturating_add(added))?;
+    }
+    pycompat::unknown_method_callback(state, value, method, args)
+}
+
+/// In Python strings and mappings count as sequences, and `None` does not.
+fn is_collection(value: &Value) -> bool {
+    use ValueKind::{Iterable, Map, Seq, String, Undefined};
+    matches!(value.kind(), Undefined | String | Seq | Map | Iterable)
+}
+
+fn trim(text: String, chars: Option<&str>) -> String {
+    let is_trimmed = |c: char| match chars {
+        Some(chars) => chars.contains(c),
+        // Python also counts the four ASCII separators as space.
+        None => c.is_whitespace() || ('\x1c'..='\x1f').contains(&c),
+    };
+    text.trim_matches(is_trimmed).into()
+}

@@ -1,0 +1,207 @@
+//! Rewrites a template's source before minijinja reads it. Lines keep their numbers.
+//!
+//! minijinja has no hook on its operators, so the ways in which a value can grow are routed through filters
+//! that charge the budget: `a + b` becomes `a|metered + b|metered`, `a * b` becomes `(a)|times(b)`, and what
+//! `set` stores is metered too. transformers' `generation` block, which only marks text, becomes a `with`.
+
+use std::ops::Range;
+
+pub(super) const METERED: &str = "quernel_metered";
+pub(super) const TIMES: &str = "quernel_times";
+
+const MAX_BYTES: usize = 1 << 20;
+/// minijinja recurses once for each link of a chain of operators, and for each `elif`.
+const MAX_TAG_TOKENS: usize = 600;
+const MAX_ELIFS: usize = 250;
+
+/// Words that are neither an operand nor a part of one.
+const KEYWORDS: [&str; 9] = ["and", "or", "not", "in", "is", "if", "elif", "else", "recursive"];
+
+/// A range of the source, and what replaces it.
+type Edit = (Range<usize>, String);
+
+pub(super) fn rewrite(source: &str) -> Result<String, String> {
+    if source.len() > MAX_BYTES {
+        return Err(format!("it has {} bytes, and the limit is {MAX_BYTES}", source.len()));
+    }
+    // As Jinja2 does.
+    let source = source.replace("\r\n", "\n").replace('\r', "\n");
+    let mut edits = Vec::new();
+    let (mut at, mut elifs, mut is_raw) = (0, 0, false);
+    while let Some(brace) = source[at..].find('{') {
+        at += brace + 1;
+        let rest = &source[at..];
+        if is_raw {
+            let tag = rest.strip_prefix('%').map(|tag| tag.trim_start_matches(['-', '+']).trim_start());
+            is_raw = !tag.is_some_and(|tag| tag.starts_with("endraw"));
+        } else if rest.starts_with('#') {
+            at += rest.find("#}").unwrap_or(rest.len());
+        } else if rest.starts_with(['{', '%']) {
+            let tag = Tag::read(&source, at)?;
+            is_raw = tag.statement() == "raw";
+            elifs += usize::from(tag.statement() == "elif");
+            tag.edit(&mut edits);
+            at = tag.end;
+        }
+    }
+    if elifs > MAX_ELIFS {
+        return Err(format!("it has more than {MAX_ELIFS} `elif` branches"));
+    }
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let mut rewritten = String::new();
+    let mut copied = 0;
+    for (range, text) in edits {
+        rewritten += &source[copied..range.start.max(copied)];
+        rewritten += &text;
+        copied = range.end.max(copied);
+    }
+    Ok(rewritten + &source[copied..])
+}
+
+/// What stands between `{{` and `}}`, or `{%` and `%}`.
+struct Tag<'a> {
+    source: &'a str,
+    is_statement: bool,
+    tokens: Vec<Range<usize>>,
+    end: usize,
+}
+
+impl<'a> Tag<'a> {
+    /// Reads the tag whose second character is at `start`. Syntax errors are left for minijinja to report.
+    fn read(source: &'a str, start: usize) -> Result<Self, String> {
+        let is_statement = source[start..].starts_with('%');
+        let close = if is_statement { "%}" } else { "}}" };
+        let mut at = start + 1 + usize::from(source[start + 1..].starts_with(['-', '+']));
+        let (mut tokens, mut depth) = (Vec::new(), 0);
+        loop {
+            let rest = source[at..].trim_start();
+            at = source.len() - rest.len();
+            if rest.is_empty()
+                || depth == 0 && rest.strip_prefix(['-', '+']).unwrap_or(rest).starts_with(close)
+            {
+                return Ok(Self { source, is_statement, tokens, end: at });
+            }
+            if tokens.len() == MAX_TAG_TOKENS {
+                return Err(format!("a tag has more than {MAX_TAG_TOKENS} tokens"));
+            }
+            let len = token_len(rest);
+            depth += nesting(&rest[..len]);
+            tokens.push(at..at + len);
+            at += len;
+        }
+    }
+
+    fn token(&self, index: usize) -> &'a str {
+        self.tokens.get(index).map_or("", |range| &self.source[range.clone()])
+    }
+
+    fn statement(&self) -> &'a str {
+        if self.is_statement { self.token(0) } else { "" }
+    }
+
+    /// Whether the token is a name or a literal.
+    fn is_atom(&self, index: usize) -> bool {
+        let token = self.token(index);
+        token.starts_with(|c| is_word(c) || c == '"' || c == '\'')
+            && !KEYWORDS.contains(&token)
+            && !(self.is_statement && index == 0)
+    }
+
+    /// The last token of the operand that starts at `start`, with its subscripts, calls and filters.
+    fn operand_end(&self, start: usize) -> usize {
+        let mut depth = 0;
+        let first = (start..).find(|&index| self.token(index) != "-").unwrap_or(start);
+        let end = (first..self.tokens.len()).find(|&index| {
+            let token = self.token(index);
+            depth += nesting(token);
+            let is_inside = depth > 0 || depth == 0 && nesting(token) < 0;
+            !(is_inside || self.is_atom(index) || [".", "|", "**"].contains(&token))
+        });
+        end.unwrap_or(self.tokens.len()) - 1
+    }
+
+    /// The first token of the product or quotient that ends at `end`.
+    fn product_start(&self, end: usize) -> usize {
+        let mut depth = 0;
+        let before = (0..=end).rev().find(|&index| {
+            let token = self.token(index);
+            depth -= nesting(token);
+            let is_inside = depth > 0 || depth == 0 && nesting(token) > 0;
+            !(is_inside || self.is_atom(index) || [".", "|", "**", "*", "/", "%"].contains(&token))
+        });
+        before.map_or(0, |index| index + 1)
+    }
+
+    fn edit(&self, edits: &mut Vec<Edit>) {
+        let before =
+            |index: usize, text: &str| (self.tokens[index].start..self.tokens[index].start, text.into());
+        let after = |index: usize, text: String| (self.tokens[index].end..self.tokens[index].end, text);
+        for index in 1..self.tokens.len().saturating_sub(1) {
+            let is_binary = self.is_atom(index - 1) || nesting(self.token(index - 1)) < 0;
+            match self.token(index) {
+                "+" | "~" if is_binary => {
+                    let ends = [index - 1, self.operand_end(index + 1)];
+                    edits.extend(ends.map(|end| after(end, format!("|{METERED} "))));
+                }
+                "*" if is_binary => edits.extend([
+                    before(self.product_start(index - 1), " ("),
+                    (self.tokens[index].clone(), format!(")|{TIMES}(")),
+                    after(self.operand_end(index + 1), ")".into()),
+                ]),
+                _ => {}
+            }
+        }
+        match self.statement() {
+            "generation" => edits.push((self.tokens[0].clone(), "with".into())),
+            "endgeneration" => edits.push((self.tokens[0].clone(), "endwith".into())),
+            "set" => {
+                // With a filter first, or no `=`, it captures a block, and output is metered anyway.
+                let sign = (0..self.tokens.len()).find(|&index| ["=", "|"].contains(&self.token(index)));
+                if let Some(sign) = sign.filter(|&index| self.token(index) == "=") {
+                    edits.extend([
+                        after(sign, "(".into()),
+                        after(self.tokens.len() - 1, format!(")|{METERED} ")),
+                    ]);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+fn nesting(token: &str) -> isize {
+    match token {
+        "(" | "[" | "{" => 1,
+        ")" | "]" | "}" => -1,
+        _ => 0,
+    }
+}
+
+/// The length of the string, word, number or sign that starts `text`.
+fn token_len(text: &str) -> usize {
+    let mut chars = text.char_indices();
+    let Some((_, first)) = chars.next() else { return 0 };
+    let end = match first {
+        '"' | '\'' => {
+            let mut is_escaped = false;
+            let closes = |&(_, c): &(usize, char)| {
+                let was_escaped = is_escaped;
+                is_escaped = c == '\\' && !was_escaped;
+                c == first && !was_escaped
+            };
+            chars.find(closes).map(|(at, _)| at + 1)
+        }
+        '*' if text.starts_with("**") => Some(2),
+        _ if is_word(first) => {
+            let is_exponent_sign =
+                |at, c| first.is_ascii_digit() && matches!(c, '+' | '-') && text[..at].ends_with(['e', 'E']);
+            chars.find(|&(at, c)| !is_word(c) && !is_exponent_sign(at, c)).map(|(at, _)| at)
+        }
+        _ => Some(first.len_utf8()),
+    };
+    end.unwrap_or(text.len())
+}
