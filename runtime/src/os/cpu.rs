@@ -131,6 +131,44 @@ fn text(path: PathBuf) -> Option<String> {
     fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
+pub(crate) use placement::{current, leave};
+
+#[cfg(any(target_os = "linux", target_os = "android"))]
+#[allow(unsafe_code)]
+mod placement {
+    /// The CPU that the calling thread is on.
+    pub fn current() -> Option<usize> {
+        // SAFETY: the call takes no arguments and has no preconditions.
+        usize::try_from(unsafe { libc::sched_getcpu() }).ok()
+    }
+
+    /// Moves the calling thread off `cpu` if it is allowed another, and leaves its affinity as it was.
+    pub fn leave(cpu: usize) {
+        let size = size_of::<libc::cpu_set_t>();
+        // SAFETY: a set is plain bits, of which zeroes are valid; each call is given its true size;
+        // and `cpu` is checked to be within it.
+        unsafe {
+            let mut allowed: libc::cpu_set_t = std::mem::zeroed();
+            if cpu < 8 * size && libc::sched_getaffinity(0, size, &mut allowed) == 0 {
+                let mut others = allowed;
+                libc::CPU_CLR(cpu, &mut others);
+                if libc::sched_setaffinity(0, size, &others) == 0 {
+                    libc::sched_setaffinity(0, size, &allowed);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+mod placement {
+    pub fn current() -> Option<usize> {
+        None
+    }
+
+    pub fn leave(_cpu: usize) {}
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -238,6 +276,15 @@ mod tests {
             .file("sys/fs/cgroup/cpu time/app/cpu.cfs_period_us", "100000");
         assert_eq!(machine.cpus().quota, Some(7.65));
         assert_eq!(machine.file("sys/fs/cgroup/cpu time/app/cpu.cfs_quota_us", "250000").cpus().usable(), 2);
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn leaving_a_cpu_keeps_the_affinity() {
+        let before = Cpus::detect();
+        leave(current().unwrap());
+        leave(usize::MAX);
+        assert_eq!(Cpus::detect(), before);
     }
 
     #[test]

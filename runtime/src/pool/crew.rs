@@ -17,7 +17,7 @@ use quernel_core::work::{Claim, Cursor, Progress};
 #[cfg(not(loom))]
 use std as platform;
 
-use super::pace::{CallerPace, HelperPace, Sleep};
+use super::pace::{CallerCpu, CallerPace, HelperPace, Sleep};
 
 /// Does the work of a claim on behalf of the numbered worker.
 type Task<'a> = dyn Fn(usize, Claim) + Sync + 'a;
@@ -32,6 +32,7 @@ pub(super) struct Crew {
     board: CachePadded<Board>,
     /// Whether some caller leads the crew. On a line of its own, which helpers never touch.
     led: CachePadded<AtomicBool>,
+    caller_cpu: CachePadded<CallerCpu>,
     dismissed: AtomicBool,
     /// One for each of workers 1 and up. Written only around sleeps, so they may share lines.
     seats: Box<[Seat]>,
@@ -65,6 +66,7 @@ impl Crew {
         Self {
             board: CachePadded::default(),
             led: CachePadded::default(),
+            caller_cpu: CachePadded::new(CallerCpu::here()),
             dismissed: AtomicBool::new(false),
             seats: (1..threads).map(|_| Seat::default()).collect(),
         }
@@ -85,6 +87,7 @@ impl Crew {
     pub fn serve(&self, worker: usize, spin: Duration) {
         let seat = &self.seats[worker - 1];
         seat.thread.get_or_init(thread::current);
+        self.caller_cpu.avoid();
         let mut pace = HelperPace::new(spin);
         while !self.dismissed.load(Relaxed) {
             let Some(sleep) = pace.step(self.drain(worker)) else { continue };
@@ -94,6 +97,7 @@ impl Crew {
             fence(SeqCst);
             if !(self.board.cursor.has_work(worker) && self.is_wanted(state)) {
                 pace.sleep(sleep);
+                self.caller_cpu.avoid();
             }
             seat.state.store(AWAKE, Relaxed);
         }
@@ -110,16 +114,19 @@ impl Crew {
             unsafe { (*task)(worker, claim) };
         }
         if cursor.finish(held) == Progress::Opened {
-            self.wake();
+            self.wake(worker);
         }
         held > 0
     }
 
     /// Wakes the sleepers among the workers that newly opened tickets are meant for.
-    fn wake(&self) {
+    fn wake(&self, waker: usize) {
         fence(SeqCst);
         for seat in self.seats.iter().take(self.board.cursor.threads().saturating_sub(1)) {
             let state = seat.state.load(Relaxed);
+            if state != AWAKE && waker == 0 {
+                self.caller_cpu.update();
+            }
             // Marking it awake spares the jobs that follow from waking it again while it gets up.
             if self.is_wanted(state)
                 && seat.state.swap(AWAKE, Acquire) != AWAKE
@@ -144,7 +151,7 @@ impl Lead<'_> {
         slot.set(Some(unsafe { std::mem::transmute::<*const Task<'_>, *const Task<'static>>(task) }));
         is_long.store(long, Relaxed);
         cursor.start(tickets, threads);
-        self.0.wake();
+        self.0.wake(0);
         let mut pace = CallerPace::default();
         loop {
             let worked = self.0.drain(0);

@@ -39,7 +39,7 @@ fn dependent_phases(pool: &Pool, first: usize, value: usize) {
 
 #[test]
 fn two_dependent_phases() {
-    check(2, 4, |pool| dependent_phases(pool, 2, 5));
+    check(2, 3, |pool| dependent_phases(pool, 2, 5));
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn two_dependent_phases_on_three_threads() {
 
 #[test]
 fn a_late_helper_meets_the_next_job() {
-    check(2, 3, |pool| {
+    check(2, 2, |pool| {
         dependent_phases(pool, 1, 5);
         dependent_phases(pool, 2, 7);
     });

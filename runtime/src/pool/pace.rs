@@ -1,8 +1,11 @@
 //! How threads wait: when to spin, to yield and to sleep. Nothing here bears on correctness.
 
 use std::hint::spin_loop;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use crate::os::cpu;
 
 /// Polls between two looks at the clock, which costs about as much as one.
 const POLLS: u32 = 16;
@@ -13,8 +16,8 @@ const PATIENCE: Duration = Duration::from_micros(40);
 const COURTESY: Duration = Duration::from_micros(500);
 /// To lose the CPU for this long means that another thread is competing for it.
 const DISPLACED: Duration = Duration::from_micros(300);
-/// After this long awake without being displaced, contention is over.
-const CALM: Duration = Duration::from_millis(10);
+/// The shortest time over which contention is judged.
+const WINDOW: Duration = Duration::from_millis(5);
 const SHORTEST_REST: Duration = Duration::from_millis(1);
 const LONGEST_REST: Duration = Duration::from_millis(64);
 /// A caller that has waited this long naps, which lets a preempted helper move to its CPU.
@@ -86,28 +89,59 @@ impl HelperPace {
             Sleep::AtMost(rest) => thread::park_timeout(rest),
         }
         let now = Instant::now();
-        (self.idle_since, self.yielded_at, self.backoff.calm_since) = (now, now, now);
-        self.worked_since_sleep = false;
+        (self.idle_since, self.yielded_at, self.worked_since_sleep) = (now, now, false);
+        self.backoff = Backoff { next_rest: self.backoff.next_rest, ..Backoff::new(now) };
     }
 }
 
-/// Rests that double for as long as a helper keeps losing its CPU.
+/// Rests that double for as long as a helper loses over a third of its time to other threads.
+/// An equal competitor takes half; a background task takes less, and is no reason to give up a CPU.
 struct Backoff {
-    calm_since: Instant,
-    next_rest: Option<Duration>,
+    since: Instant,
+    lost: Duration,
+    next_rest: Duration,
 }
 
 impl Backoff {
     fn new(now: Instant) -> Self {
-        Self { calm_since: now, next_rest: None }
+        Self { since: now, lost: Duration::ZERO, next_rest: SHORTEST_REST }
     }
 
-    /// How long to rest after being displaced between two moments. Once is only noise.
+    /// How long to rest after being without a CPU between two moments.
     fn displaced(&mut self, from: Instant, to: Instant) -> Option<Duration> {
-        let rest = self.next_rest.filter(|_| from - self.calm_since < CALM);
-        self.next_rest = Some(rest.map_or(SHORTEST_REST, |rest| (rest * 2).min(LONGEST_REST)));
-        self.calm_since = to;
+        self.lost += to - from;
+        if to - self.since < WINDOW {
+            return None;
+        }
+        let rest = (self.lost * 3 > to - self.since).then_some(self.next_rest);
+        *self = Self::new(to);
+        self.next_rest = (rest? * 2).min(LONGEST_REST);
         rest
+    }
+}
+
+/// The CPU on which a caller was last seen.
+///
+/// A kernel may wake a helper on its caller's CPU. There it can only take turns with the caller, so it
+/// would rest, and never be runnable for long enough that the kernel moves it.
+pub(super) struct CallerCpu(AtomicUsize);
+
+impl CallerCpu {
+    const UNKNOWN: usize = usize::MAX;
+
+    pub fn here() -> Self {
+        Self(AtomicUsize::new(cpu::current().unwrap_or(Self::UNKNOWN)))
+    }
+
+    pub fn update(&self) {
+        self.0.store(cpu::current().unwrap_or(Self::UNKNOWN), Relaxed);
+    }
+
+    /// Moves the calling helper elsewhere, if it is on that CPU.
+    pub fn avoid(&self) {
+        if let Some(shared) = cpu::current().filter(|&cpu| cpu == self.0.load(Relaxed)) {
+            cpu::leave(shared);
+        }
     }
 }
 
@@ -146,12 +180,12 @@ mod tests {
     fn rests_double_under_contention_and_end_with_it() {
         let mut now = Instant::now();
         let mut backoff = Backoff::new(now);
-        let mut displace_after = |calm: Duration| {
-            let from = now + calm;
+        let mut lose_3_ms_after = |ran: u64| {
+            let from = now + Duration::from_millis(ran);
             now = from + Duration::from_millis(3);
             backoff.displaced(from, now).map_or(0, |rest| rest.as_millis())
         };
-        assert_eq!([COURTESY; 9].map(&mut displace_after), [0, 1, 2, 4, 8, 16, 32, 64, 64]);
-        assert_eq!([CALM, CALM, COURTESY].map(&mut displace_after), [0, 0, 1]);
+        assert_eq!([3; 8].map(&mut lose_3_ms_after), [1, 2, 4, 8, 16, 32, 64, 64]);
+        assert_eq!([20, 20, 1, 1].map(&mut lose_3_ms_after), [0, 0, 0, 1]);
     }
 }

@@ -31,3 +31,15 @@ impl CallerPace {
         loom::thread::yield_now();
     }
 }
+
+pub(super) struct CallerCpu;
+
+impl CallerCpu {
+    pub fn here() -> Self {
+        Self
+    }
+
+    pub fn update(&self) {}
+
+    pub fn avoid(&self) {}
+}
