@@ -93,7 +93,7 @@ pub(super) struct Group<'a, const N: usize> {
 
 impl<'a, const N: usize> Group<'a, N> {
     pub(super) fn new(values: &'a [f32; N], codes: Codes) -> Self {
-        // Plain least squares clips and shrinks the largest weights, which a model misses most.
+        // Large values count for more, or the fit would clip and shrink them.
         let inverse = reciprocal(largest_magnitude(values));
         let weights = from_fn(|i| 0.25 + (values[i] * inverse) * (values[i] * inverse));
         Self { values, weights, codes }
