@@ -10,12 +10,14 @@ from pathlib import Path
 import numpy as np
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, quants
 
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures/formats"
+
 TYPES = """F32 F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS MXFP4 TQ1_0 TQ2_0
 IQ1_S IQ1_M IQ2_XXS IQ2_XS IQ2_S IQ3_XXS IQ3_S"""
 
 
 def main() -> None:
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[1] / "fixtures/formats"
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else FIXTURES
     count = int(sys.argv[2]) if len(sys.argv) > 2 else 1024
     folder.mkdir(parents=True, exist_ok=True)
     for name in TYPES.split():
