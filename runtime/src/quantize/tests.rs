@@ -128,7 +128,7 @@ fn inputs_without_usable_weights_are_refused() {
 #[test]
 fn progress_rises_to_the_total() {
     let (folder, input) = model(|_| ());
-    let weights = TENSORS.iter().map(|(_, [columns, rows])| (columns * rows) as u64).sum();
+    let weights: u64 = TENSORS.iter().map(|(_, [columns, rows])| (columns * rows) as u64).sum();
     let mut last = 0;
     let mut progress = |progress: QuantizeProgress<'_>| {
         assert!(progress.done > last && progress.total == weights);
