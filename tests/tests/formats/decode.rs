@@ -1,12 +1,16 @@
 use std::fs;
+use std::path::PathBuf;
 
 use quernel_core::{Error, TensorType, decode};
+
+fn fixture(ty: TensorType) -> PathBuf {
+    format!("{}/fixtures/formats/{ty}.bin", env!("CARGO_MANIFEST_DIR")).into()
+}
 
 #[test]
 fn random_blocks_decode_to_the_values_of_gguf_py() {
     for &ty in TensorType::ALL.iter().filter(|&&ty| decode(ty, &[], &mut []).is_ok()) {
-        let path = format!("{}/fixtures/formats/{ty}.bin", env!("CARGO_MANIFEST_DIR"));
-        let file = fs::read(&path).unwrap_or_else(|error| panic!("{path}: {error}"));
+        let file = fs::read(fixture(ty)).unwrap_or_else(|error| panic!("no fixture for {ty}: {error}"));
         let count = file.len() / (ty.block_bytes() + 4 * ty.block_values());
         let (blocks, expected) = file.split_at(count * ty.block_bytes());
         let at_odd_address = [&[0], blocks].concat();
@@ -21,11 +25,11 @@ fn random_blocks_decode_to_the_values_of_gguf_py() {
 }
 
 #[test]
-fn only_the_types_that_hold_no_common_weights_are_refused() {
-    use TensorType::*;
-    let refused = |&ty: &TensorType| decode(ty, &[], &mut []) == Err(Error::Unsupported(ty));
-    let refused: Vec<_> = TensorType::ALL.iter().copied().filter(refused).collect();
-    assert_eq!(refused, [Q8_1, Q8_K, I8, I16, I32, I64, F64, NVFP4, Q1_0]);
+fn every_format_with_a_fixture_has_a_decoder_and_others_are_refused() {
+    for &ty in TensorType::ALL {
+        let expected = if fixture(ty).exists() { Ok(()) } else { Err(Error::Unsupported(ty)) };
+        assert_eq!(decode(ty, &[], &mut []), expected);
+    }
 }
 
 #[test]

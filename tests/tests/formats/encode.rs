@@ -131,5 +131,8 @@ proptest! {
 fn every_machine_writes_the_same_bytes() {
     let values = bell_curve(4096);
     let bytes = QUANTIZED.iter().flat_map(|&(ty, ..)| encoded(ty, &values));
-    assert_eq!(bytes.fold(0u64, |sum, byte| sum.wrapping_mul(257).wrapping_add(byte.into())), 2_973_772_221_264_057_052);
+    assert_eq!(
+        bytes.fold(0u64, |sum, byte| sum.wrapping_mul(257).wrapping_add(byte.into())),
+        2_973_772_221_264_057_052
+    );
 }
