@@ -1,1 +1,15 @@
-//! The hub layer.
+//! Downloads from a Hugging Face hub into a cache.
+//!
+//! A repository's folder in the cache holds, for each commit that was seen, `<commit>.json` (its
+//! listing), `<commit>/` (whole, verified files) and `<commit>.partial/` (downloads under way).
+
+mod client;
+mod download;
+mod error;
+mod listing;
+mod settings;
+mod snapshot;
+
+pub use error::HubError;
+pub use settings::HubSettings;
+pub(crate) use snapshot::Snapshot;

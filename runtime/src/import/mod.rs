@@ -1,1 +1,87 @@
-//! The import layer.
+//! Getting a model: from a file, a folder or a hub id to a GGUF file. See `docs/models.md`.
+
+mod architecture;
+mod cache;
+mod checkpoint;
+mod choose;
+mod config;
+mod error;
+mod json;
+mod locate;
+mod options;
+mod pipeline;
+#[cfg(feature = "hub")]
+mod repository;
+mod rope;
+mod vocabulary;
+mod weights;
+
+use std::path::{Path, PathBuf};
+
+use checkpoint::Checkpoint;
+pub use error::ImportError;
+use locate::{Located, Purpose, locate};
+pub use options::{Activity, ImportOptions, ImportProgress};
+#[cfg(feature = "hub")]
+pub(crate) use options::{hugging_face_home, variable};
+
+use crate::file::ModelFile;
+use crate::pool::Pool;
+use crate::quantize::{QuantizeError, Recipe, Source};
+
+/// The path of a GGUF file for `model`, which is downloaded and converted first if need be.
+///
+/// `model` is a GGUF file, a folder of them, a Hugging Face folder, or a hub id such as `owner/repo`.
+/// A folder or an id may end in a type, as in `owner/repo:Q4_K_M`. Safetensors are converted once, to
+/// Q8_0 unless a type is named. A model that is in the cache is found without using the network.
+///
+/// ```no_run
+/// let options = quernel::ImportOptions::from_env();
+/// let path = quernel::resolve_model("HuggingFaceTB/SmolLM2-135M-Instruct", &options)?;
+/// let file = quernel::ModelFile::open(path)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn resolve_model(model: impl AsRef<Path>, options: &ImportOptions<'_>) -> Result<PathBuf, ImportError> {
+    match locate(model.as_ref(), Purpose::Run, options)? {
+        Located::Gguf(path) => Ok(path),
+        Located::Checkpoint { folder, name, recipe } => cache::convert_once(&folder, &name, recipe, options),
+    }
+}
+
+/// Writes `model`, which is anything that [`resolve_model`] takes, to the GGUF file `out`.
+///
+/// Safetensors are read as they are, and of several GGUF files the most exact is taken. `out` appears
+/// only when it is whole, replacing any file of that name that is not an input.
+pub fn quantize(
+    model: impl AsRef<Path>,
+    out: impl AsRef<Path>,
+    recipe: Recipe,
+    options: &ImportOptions<'_>,
+) -> Result<(), ImportError> {
+    let out = out.as_ref();
+    match locate(model.as_ref(), Purpose::Quantize, options)? {
+        Located::Gguf(path) => {
+            write(&ModelFile::open(&path)?, &locate::last_part(&path), out, recipe, options)
+        }
+        Located::Checkpoint { folder, name, .. } => {
+            write(&Checkpoint::open(&folder, &name)?, &name, out, recipe, options)
+        }
+    }
+}
+
+fn write(
+    source: &dyn Source,
+    name: &str,
+    out: &Path,
+    recipe: Recipe,
+    options: &ImportOptions<'_>,
+) -> Result<(), ImportError> {
+    let written = crate::quantize::write(source, out, recipe, &Pool::new(&options.pool), &mut |progress| {
+        options.report(Activity::Converting, name, progress.done, progress.total)
+    });
+    written.map_err(|error| match error {
+        QuantizeError::Cancelled => ImportError::Cancelled,
+        QuantizeError::File(error) => error.into(),
+        error => error.into(),
+    })
+}

@@ -1,0 +1,103 @@
+//! Where models are kept, and who hears about progress.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::ImportError;
+#[cfg(feature = "hub")]
+use crate::hub::HubSettings;
+use crate::pool::PoolOptions;
+
+type Callback<'a> = &'a (dyn Fn(ImportProgress<'_>) -> ControlFlow<()> + Sync);
+
+/// How to get a model. The default has no cache, and so serves only for files that need none.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct ImportOptions<'a> {
+    /// The folder for downloads and conversions. It is created when first needed.
+    pub cache: Option<PathBuf>,
+    /// Where the hub is, and how to talk to it.
+    #[cfg(feature = "hub")]
+    pub hub: HubSettings,
+    /// The threads that convert.
+    pub pool: PoolOptions,
+    /// Called often, on the caller's thread, while there is slow work to do. It can cancel that work.
+    pub progress: Option<Callback<'a>>,
+}
+
+/// How far one download or conversion has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct ImportProgress<'a> {
+    /// What is being done.
+    pub activity: Activity,
+    /// The file or the model that it is done to. Pass it through [`printable`](crate::printable) for a
+    /// terminal.
+    pub name: &'a str,
+    /// Bytes downloaded, counting those of an earlier try, or weights converted.
+    pub done: u64,
+    /// What `done` will reach, or 0 if that is not known.
+    pub total: u64,
+}
+
+/// The slow kinds of work in getting a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activity {
+    /// Fetching a file from the hub.
+    Downloading,
+    /// Writing weights in another type or container.
+    Converting,
+}
+
+impl ImportOptions<'_> {
+    /// The cache is `QUERNEL_CACHE`, or else `quernel` in `HF_HOME` (by default `~/.cache/huggingface`).
+    /// The hub's settings come from the variables that Hugging Face's own tools read.
+    pub fn from_env() -> Self {
+        let in_home = || Some(hugging_face_home()?.join("quernel"));
+        Self {
+            cache: variable("QUERNEL_CACHE").map(PathBuf::from).or_else(in_home),
+            #[cfg(feature = "hub")]
+            hub: HubSettings::from_env(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn cache(&self) -> Result<&Path, ImportError> {
+        self.cache.as_deref().ok_or(ImportError::NoCache)
+    }
+
+    pub(super) fn report(&self, activity: Activity, name: &str, done: u64, total: u64) -> ControlFlow<()> {
+        let event = ImportProgress { activity, name, done, total };
+        self.progress.map_or(ControlFlow::Continue(()), |progress| progress(event))
+    }
+}
+
+impl fmt::Debug for ImportOptions<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("ImportOptions");
+        #[cfg(feature = "hub")]
+        fields.field("hub", &self.hub);
+        fields.field("cache", &self.cache).field("pool", &self.pool).finish_non_exhaustive()
+    }
+}
+
+/// An environment variable that is set and not empty.
+pub(crate) fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub(crate) fn hugging_face_home() -> Option<PathBuf> {
+    let user = std::env::home_dir;
+    let Some(home) = variable("HF_HOME").map(PathBuf::from) else {
+        let caches = variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(user()?.join(".cache")));
+        return Some(caches?.join("huggingface"));
+    };
+    // Hugging Face's tools expand a tilde that the shell left.
+    match home.strip_prefix("~") {
+        Ok(rest) => Some(user()?.join(rest)),
+        Err(_) => Some(home),
+    }
+}
