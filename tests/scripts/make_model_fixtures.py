@@ -116,7 +116,14 @@ def families() -> dict[str, Family]:
     sliding, full = "sliding_attention", "full_attention"
     llama = shape(2, 64, 32, 4, 2, tie_word_embeddings=False, rope_parameters=llama3_rope)
     lfm2 = shape(
-        3, 64, 40, 4, 2, layer_types=["conv", full, "conv"], block_multiple_of=32, block_auto_adjust_ff_dim=True
+        3,
+        64,
+        40,
+        4,
+        2,
+        layer_types=["conv", full, "conv"],
+        block_multiple_of=32,
+        block_auto_adjust_ff_dim=True,
     )
     gemma4 = shape(5, 32, 32, 2, 1, head_dim=16, global_head_dim=32, sliding_window=8) | {
         "layer_types": [sliding, sliding, full, sliding, full],
@@ -242,4 +249,6 @@ if __name__ == "__main__":
     write_tokenizer(byte_level([], 27), OUT / "tokenizers" / "gpt-2")
     digits = pre_tokenizers.Digits(individual_digits=True)
     write_tokenizer(byte_level([digits], 27), OUT / "tokenizers" / "smollm")
-    write_tokenizer(byte_fallback(["<unk>", "<s>", "</s>"], 56, prefix_space=True), OUT / "tokenizers" / "spm")
+    write_tokenizer(
+        byte_fallback(["<unk>", "<s>", "</s>"], 56, prefix_space=True), OUT / "tokenizers" / "spm"
+    )

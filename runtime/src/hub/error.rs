@@ -54,10 +54,16 @@ pub enum HubError {
     Corrupt { file: String, property: &'static str },
     /// The cache could not be written, or a name would lead out of it.
     #[error(transparent)]
-    File(#[from] FileError),
+    File(Box<FileError>),
     /// The progress callback asked to stop.
     #[error("the download was cancelled; run again to resume it")]
     Cancelled,
+}
+
+impl From<FileError> for HubError {
+    fn from(error: FileError) -> Self {
+        Self::File(error.into())
+    }
 }
 
 impl HubError {

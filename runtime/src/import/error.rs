@@ -69,7 +69,7 @@ pub enum ImportError {
     File(#[from] FileError),
     /// The weights could not be encoded.
     #[error(transparent)]
-    Quantize(#[from] QuantizeError),
+    Quantize(Box<QuantizeError>),
     /// A download failed.
     #[cfg(feature = "hub")]
     #[error(transparent)]
@@ -89,12 +89,22 @@ impl ImportError {
     }
 }
 
+impl From<QuantizeError> for ImportError {
+    fn from(error: QuantizeError) -> Self {
+        match error {
+            QuantizeError::Cancelled => Self::Cancelled,
+            QuantizeError::File(error) => Self::File(error),
+            error => Self::Quantize(error.into()),
+        }
+    }
+}
+
 #[cfg(feature = "hub")]
 impl From<HubError> for ImportError {
     fn from(error: HubError) -> Self {
         match error {
             HubError::Cancelled => Self::Cancelled,
-            HubError::File(error) => error.into(),
+            HubError::File(error) => Self::File(*error),
             error => Self::Hub(error),
         }
     }

@@ -27,7 +27,7 @@ pub(crate) use options::{hugging_face_home, variable};
 
 use crate::file::ModelFile;
 use crate::pool::Pool;
-use crate::quantize::{QuantizeError, Recipe, Source};
+use crate::quantize::{Recipe, Source};
 
 /// The path of a GGUF file for `model`, which is downloaded and converted first if need be.
 ///
@@ -76,12 +76,8 @@ fn write(
     recipe: Recipe,
     options: &ImportOptions<'_>,
 ) -> Result<(), ImportError> {
-    let written = crate::quantize::write(source, out, recipe, &Pool::new(&options.pool), &mut |progress| {
+    let pool = Pool::new(&options.pool);
+    Ok(crate::quantize::write(source, out, recipe, &pool, &mut |progress| {
         options.report(Activity::Converting, name, progress.done, progress.total)
-    });
-    written.map_err(|error| match error {
-        QuantizeError::Cancelled => ImportError::Cancelled,
-        QuantizeError::File(error) => error.into(),
-        error => error.into(),
-    })
+    })?)
 }

@@ -1,0 +1,8 @@
+//! Getting a model: checkpoints, folders, the cache, and a mock hub on loopback.
+
+mod convert;
+mod folders;
+mod hub;
+mod mock;
+mod refusals;
+mod support;
