@@ -5,6 +5,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use loom::sync::atomic::AtomicUsize;
+use quernel_core::work::{Claim, Cursor};
 
 use super::*;
 
@@ -80,5 +81,28 @@ fn a_parked_helper_wakes_for_each_phase() {
             }
         };
         pool.fused(u64::MAX, &mut [(); 2], Units(2), |_, _, ()| meet(0), Units(2), |_, (), _, ()| meet(1));
+    });
+}
+
+/// The pool's fences could hide a weakness from the tests above, and a host's own threads have none.
+#[test]
+fn the_barrier_needs_no_help_from_the_pool() {
+    loom::model(|| {
+        let shared = Arc::new((Cursor::default(), <[AtomicUsize; 2]>::default()));
+        shared.0.start([2, 1], 2);
+        let take_part = move |worker| {
+            let (cursor, prepared) = &*shared;
+            while let Some(Claim { phase, tickets }) = cursor.claim(worker) {
+                match phase {
+                    0 => add(&prepared[tickets.clone()], 1),
+                    _ => assert_eq!(sum(prepared), 2),
+                }
+                cursor.finish(tickets.len());
+            }
+        };
+        let other = take_part.clone();
+        let helper = thread::spawn(move || other(1));
+        take_part(0);
+        helper.join().unwrap();
     });
 }
