@@ -84,7 +84,9 @@ def train_bpe(name: str) -> Tokenizer:
     if is_gemma:
         tokenizer.normalizer = normalizers.Replace(" ", "▁")
     alphabet = [] if is_gemma else byte_level.alphabet()
-    trainer = trainers.BpeTrainer(vocab_size=SIZE, initial_alphabet=alphabet, max_token_length=8, show_progress=False)
+    trainer = trainers.BpeTrainer(
+        vocab_size=SIZE, initial_alphabet=alphabet, max_token_length=8, show_progress=False
+    )
     tokenizer.train_from_iterator(TEXTS, trainer)
 
     config = json.loads(tokenizer.to_str())
@@ -137,7 +139,9 @@ def render_chats(tokenizer: Tokenizer) -> list[dict[str, Any]]:
                 **({} if thinking is None else {"enable_thinking": thinking}),
             )
             ids = tokenizer.encode(text).ids
-            cases.append({"template": path.name, "chat": chat, "thinking": thinking, "text": text, "ids": ids})
+            cases.append(
+                {"template": path.name, "chat": chat, "thinking": thinking, "text": text, "ids": ids}
+            )
     return cases
 
 

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
-use quernel::{ChatTemplate, Sampler, Tokenizer};
+use quernel::{ChatTemplate, ModelFile, Sampler, Tokenizer};
 
-use crate::{VOCABULARIES, edited, id, ids, load, load_with, rows, seeded};
+use crate::{VOCABULARIES, edited, fixture, id, ids, load, load_with, rows, seeded};
 
 #[test]
 fn ids_are_those_of_the_reference_tokenizers() {
@@ -21,6 +21,15 @@ fn any_text_comes_back() {
             prop_assert_eq!(tokenizer.decode(&tokenizer.encode(&text)), text);
         });
     }
+}
+
+#[test]
+fn invalid_utf8_cannot_be_a_token_that_cuts_text() {
+    let mut bytes = std::fs::read(fixture("qwen2.gguf")).unwrap();
+    let at = bytes.windows(7).position(|window| window == b"<think>").unwrap();
+    bytes[at] = 0xa9;
+    let error = Tokenizer::from_file(&ModelFile::from_bytes(bytes).unwrap()).unwrap_err();
+    assert!(error.to_string().contains("UTF-8"), "{error}");
 }
 
 /// Quadratic work would take hours here.

@@ -112,6 +112,31 @@ fn left_after(value: &Value, left: u64, depth: usize) -> Option<u64> {
     }
 }
 
+/// Pays in advance for a filter or a method: for its inputs, and for what a few of them multiply.
+pub(super) fn spend_on_call(state: &State, name: &str, value: &Value, args: &[Value]) -> Result<(), Error> {
+    spend_on(state, value)?;
+    args.iter().try_for_each(|arg| spend_on(state, arg))?;
+    let text = value.as_str().unwrap_or_default();
+    let (copies, size) = match (name, args) {
+        ("replace", [old, new, ..]) => {
+            (text.matches(old.as_str().unwrap_or_default()).count(), new.to_string().len())
+        }
+        ("join", [items]) => (items.len().unwrap_or(0), text.len()),
+        ("indent" | "batch" | "slice", [count, ..]) => {
+            let count = if count.is_kwargs() { count.get_attr("width")? } else { count.clone() };
+            (count.as_usize().unwrap_or(0), VALUE_BYTES + text.lines().count())
+        }
+        ("format", _) => {
+            let widths = text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+            let widest = widths.map(|digits| digits.parse().unwrap_or(usize::MAX)).max().unwrap_or(0);
+            let arg_bytes: usize = args.iter().map(|arg| arg.to_string().len()).sum();
+            (text.matches(['%', '{']).count(), widest.saturating_add(arg_bytes))
+        }
+        _ => (0, 0),
+    };
+    spend(state, copies.saturating_mul(size))
+}
+
 /// The filter that passes a value on after paying for it.
 pub(super) fn metered(state: &State, value: Value) -> Result<Value, Error> {
     spend_on(state, &value).map(|()| value)

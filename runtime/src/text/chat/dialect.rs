@@ -26,9 +26,11 @@ pub(super) fn environment() -> Environment<'static> {
     environment.add_function("range", |state: &State, start, stop, step| {
         functions::range(start, stop, step).and_then(|range| budget::metered(state, range))
     });
+    environment.remove_global("debug");
     environment.add_test("iterable", is_collection);
     environment.add_test("sequence", is_collection);
 
+    meter_filters(&mut environment);
     environment.add_filter(source::METERED, budget::metered);
     environment.add_filter(source::TIMES, budget::times);
     environment.add_filter("tojson", json::tojson);
@@ -55,22 +57,31 @@ pub(super) fn environment() -> Environment<'static> {
     environment
 }
 
-/// Python's methods, of which two can make a result far larger than their inputs.
+/// Python's methods.
 fn call_method(state: &State, value: &Value, method: &str, args: &[Value]) -> Result<Value, Error> {
-    if let Some(text) = value.as_str() {
-        let added = match (method, args) {
-            ("replace", [old, new, ..]) => {
-                text.matches(old.as_str().unwrap_or_default()).count().saturating_mul(new.len().unwrap_or(0))
-            }
-            ("join", [items]) => {
-                budget::spend_on(state, items)?;
-                items.len().unwrap_or(0).saturating_mul(text.len())
-            }
-            _ => 0,
-        };
-        budget::spend(state, text.len().saturating_add(added))?;
+    if value.as_str().is_some() {
+        budget::spend_on_call(state, method, value, args)?;
     }
     pycompat::unknown_method_callback(state, value, method, args)
+}
+
+/// Makes the built-in filters that copy their input pay for it.
+fn meter_filters(environment: &mut Environment) {
+    macro_rules! functions {
+        ($($name:ident)*) => { [$((stringify!($name), Value::from_function(filters::$name))),*] };
+    }
+    let builtins = functions!(
+        batch capitalize chain dictsort escape format groupby indent lines list lower map max min pprint reject
+        rejectattr reverse safe select selectattr slice sort split string sum title unique upper zip
+    );
+    for (name, builtin) in builtins.into_iter().chain([("e", Value::from_function(filters::escape))]) {
+        environment.add_filter(name, move |state: &State, args: Rest<Value>| {
+            if let Some((value, others)) = args.split_first() {
+                budget::spend_on_call(state, name, value, others)?;
+            }
+            builtin.call(state, &args)
+        });
+    }
 }
 
 /// In Python strings and mappings count as sequences, and `None` does not.
@@ -79,11 +90,12 @@ fn is_collection(value: &Value) -> bool {
     matches!(value.kind(), Undefined | String | Seq | Map | Iterable)
 }
 
-fn trim(text: String, chars: Option<&str>) -> String {
+fn trim(state: &State, text: String, chars: Option<&str>) -> Result<String, Error> {
+    budget::spend(state, text.len())?;
     let is_trimmed = |c: char| match chars {
         Some(chars) => chars.contains(c),
         // Python also counts the four ASCII separators as space.
         None => c.is_whitespace() || ('\x1c'..='\x1f').contains(&c),
     };
-    text.trim_matches(is_trimmed).into()
+    Ok(text.trim_matches(is_trimmed).into())
 }

@@ -6,7 +6,7 @@ use super::Tokenizer;
 use super::matcher::Matcher;
 use super::merge::{MergeList, Ranks};
 use super::scheme::{self, Scheme};
-use super::spelling::{Spelling, fallback_byte};
+use super::spelling::{Reading, Spelling, fallback_byte};
 use super::vocabulary::{Kind, MAX_TOKENS, Vocabulary};
 use crate::file::{FileError, ModelFile};
 use crate::text::TokenError;
@@ -20,7 +20,7 @@ const MORE_ENDS: &str = "tokenizer.ggml.eos_token_ids";
 const MAX_TOKEN_BYTES: usize = 4096;
 
 /// Tokens that end a turn or a text, though many files list only one of them.
-const END_TOKENS: [&str; 8] = [
+const END_TOKENS: [&str; 9] = [
     "<|endoftext|>",
     "<|end_of_text|>",
     "<|im_end|>",
@@ -29,6 +29,7 @@ const END_TOKENS: [&str; 8] = [
     "<|end|>",
     "<end_of_turn>",
     "<turn|>",
+    "<eos>",
 ];
 
 /// The values of `tokenizer.ggml.token_type`.
@@ -127,43 +128,42 @@ impl Tokens {
         let mut bounds = Vec::with_capacity(tokens.len() + 1);
         let mut kinds = Vec::with_capacity(tokens.len());
         let (mut fallback, mut unknown, mut ends) = ([None; 256], None, Vec::new());
+        let mut buffer = [0; MAX_TOKEN_BYTES];
         bounds.push(0);
         for (id, (token, ty)) in (0u32..).zip(tokens.iter().zip(types)) {
             let faulty = |key, expected: &str| wrong(key, expected, format!("not at token {id}"));
-            let written = token.as_str().filter(|written| written.len() <= MAX_TOKEN_BYTES);
-            let written = written
-                .ok_or_else(|| faulty(TOKENS, &format!("UTF-8 strings of up to {MAX_TOKEN_BYTES} bytes")))?;
-            let start = bytes.len();
-            // Everything but a normal token or a byte is written as it is.
-            let (kind, verbatim) = match ty.as_u64() {
-                _ if written.starts_with('<') && END_TOKENS.contains(&written) => {
+            let not_text = || faulty(TOKENS, &format!("UTF-8 strings of up to {MAX_TOKEN_BYTES} bytes"));
+            let written =
+                token.as_bytes().filter(|written| written.len() <= MAX_TOKEN_BYTES).ok_or_else(not_text)?;
+            let (kind, meaning) = match ty.as_u64() {
+                _ if written.starts_with(b"<") && END_TOKENS.iter().any(|end| end.as_bytes() == written) => {
                     ends.push(id);
-                    (Kind::Control, true)
+                    (Kind::Control, written)
                 }
-                Some(token_type::NORMAL) => match spelling.read(written, &mut bytes) {
-                    Some(()) => (Kind::Normal, false),
-                    None => (Kind::Literal, true),
+                Some(token_type::NORMAL) => match spelling.read(written, &mut buffer) {
+                    Some(Reading { len, spaces: 0, .. }) => (Kind::Normal, &buffer[..len]),
+                    _ => (Kind::Literal, written),
                 },
                 Some(token_type::UNKNOWN) => {
                     unknown.get_or_insert(id);
-                    (Kind::Control, true)
+                    (Kind::Control, written)
                 }
-                Some(token_type::CONTROL) => (Kind::Control, true),
-                Some(token_type::USER_DEFINED) => (Kind::Added, true),
-                Some(token_type::UNUSED) => (Kind::Unused, true),
+                Some(token_type::CONTROL) => (Kind::Control, written),
+                Some(token_type::USER_DEFINED) => (Kind::Added, written),
+                Some(token_type::UNUSED) => (Kind::Unused, written),
                 Some(token_type::BYTE) => {
-                    let byte =
+                    buffer[0] =
                         fallback_byte(written).ok_or_else(|| faulty(TOKENS, "like <0x0A> for bytes"))?;
-                    fallback[usize::from(byte)].get_or_insert(id);
-                    bytes.push(byte);
-                    (Kind::Literal, false)
+                    fallback[usize::from(buffer[0])].get_or_insert(id);
+                    (Kind::Literal, &buffer[..1])
                 }
                 _ => return Err(faulty(TYPES, "integers from 1 to 6")),
             };
-            if verbatim {
-                bytes.truncate(start);
-                bytes.extend_from_slice(written.as_bytes());
+            // Text is cut where these match, which must be between characters.
+            if matches!(kind, Kind::Control | Kind::Added) && str::from_utf8(meaning).is_err() {
+                return Err(not_text());
             }
+            bytes.extend_from_slice(meaning);
             kinds.push(kind);
             bounds.push(u32::try_from(bytes.len()).map_err(|_| faulty(TOKENS, "under 4 GiB in all"))?);
         }
@@ -182,25 +182,23 @@ fn read_scores(file: &ModelFile, tokens: usize) -> Result<Ranks, FileError> {
 fn read_merges(file: &ModelFile, spelling: Spelling, vocabulary: &Vocabulary) -> Result<Ranks, FileError> {
     let merges: Array = file.required(MERGES)?;
     let mut list = MergeList::new(vocabulary.len(), merges.len());
-    let mut joined = Vec::new();
+    let mut buffer = [0; MAX_TOKEN_BYTES + 1];
     let mut last = 0;
     for (index, merge) in merges.iter().enumerate() {
-        let halves = merge.as_str().and_then(|merge| {
-            let space = merge.bytes().skip(1).position(|byte| byte == b' ')? + 1;
-            Some((&merge[..space], &merge[space + 1..]))
-        });
-        let (left, right) = halves.ok_or_else(|| {
-            wrong(MERGES, "pairs of tokens with a space between", format!("not at merge {index}"))
-        })?;
-        // A merge that makes no normal token can never apply.
-        joined.clear();
-        let Some(left_len) = spelling.read(left, &mut joined).map(|()| joined.len()) else { continue };
-        let Some(()) = spelling.read(right, &mut joined) else { continue };
+        let faulty =
+            || wrong(MERGES, "pairs of tokens with a space between", format!("not at merge {index}"));
+        let written = merge.as_bytes().filter(|written| written.len() <= buffer.len()).ok_or_else(faulty)?;
+        let (joined, left_len) = match spelling.read(written, &mut buffer) {
+            Some(Reading { spaces: 0, .. }) => return Err(faulty()),
+            Some(Reading { len, spaces: 1, before_space }) => (&buffer[..len], before_space),
+            // A merge that makes no normal token can never apply.
+            _ => continue,
+        };
         // Merges mostly come in the order of their tokens, which saves the look-up.
         let nearby = [last + 1, last]
             .into_iter()
             .find(|&token| vocabulary.bytes(token) == joined && vocabulary.kind(token) == Some(Kind::Normal));
-        if let Some(token) = nearby.or_else(|| vocabulary.find(&joined)) {
+        if let Some(token) = nearby.or_else(|| vocabulary.find(joined)) {
             list.push(token, left_len as u16);
             last = token;
         }

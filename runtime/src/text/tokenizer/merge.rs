@@ -51,6 +51,7 @@ impl MergeList {
     }
 
     /// Adds the merge of `token`'s first `left_len` bytes with its others, unless it is there already.
+    #[inline]
     pub(super) fn push(&mut self, token: u32, left_len: u16) {
         if self.rank(token, left_len.into()).is_none() {
             let rank = self.previous.len() as u32;

@@ -41,13 +41,18 @@ pub(super) struct Vocabulary {
 
 impl Vocabulary {
     pub(super) fn new(bytes: Vec<u8>, bounds: Vec<u32>, kinds: Vec<Kind>) -> Self {
-        let slots = vec![EMPTY; (kinds.len() * 2).next_power_of_two()];
+        let slots = vec![EMPTY; (kinds.len() * 3 / 2 + 1).next_power_of_two()];
         let mut this = Self { bytes, bounds, kinds, slots, hasher: RandomState::default() };
-        for token in this.ids() {
-            if this.kind(token) == Some(Kind::Normal) {
-                match this.probe(this.bytes(token)) {
-                    Ok(_) => this.kinds[token as usize] = Kind::Literal,
-                    Err((slot, tag)) => this.slots[slot] = tag | token,
+        // Hashing a batch first lets the cache misses of its slots overlap.
+        const BATCH: usize = 64;
+        for first in this.ids().step_by(BATCH) {
+            let hashes: [u64; BATCH] = std::array::from_fn(|i| this.hash(this.bytes(first + i as u32)));
+            for (token, hash) in (first..).zip(hashes) {
+                if this.kind(token) == Some(Kind::Normal) {
+                    match this.probe(hash, this.bytes(token)) {
+                        Ok(_) => this.kinds[token as usize] = Kind::Literal,
+                        Err((slot, tag)) => this.slots[slot] = tag | token,
+                    }
                 }
             }
         }
@@ -76,14 +81,19 @@ impl Vocabulary {
 
     /// The normal token that is exactly `bytes`.
     pub(super) fn find(&self, bytes: &[u8]) -> Option<u32> {
-        self.probe(bytes).ok()
+        self.probe(self.hash(bytes), bytes).ok()
+    }
+
+    #[inline]
+    fn hash(&self, bytes: &[u8]) -> u64 {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(bytes);
+        hasher.finish()
     }
 
     /// The token, or else the free slot and the tag that it would have.
-    fn probe(&self, bytes: &[u8]) -> Result<u32, (usize, u32)> {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(bytes);
-        let hash = hasher.finish();
+    #[inline]
+    fn probe(&self, hash: u64, bytes: &[u8]) -> Result<u32, (usize, u32)> {
         let tag = (hash >> 32) as u32 & !ID_MASK;
         let mut slot = hash as usize;
         loop {
