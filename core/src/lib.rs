@@ -4,15 +4,26 @@
 #[cfg(test)]
 extern crate std;
 
+mod activation;
+mod attention;
 pub mod encode;
 mod error;
 mod format;
 pub mod gguf;
 mod half;
+mod isa;
+mod math;
+mod matmul;
+pub mod ops;
 mod tensor_type;
+mod unroll;
 pub mod work;
 
+pub use activation::{Activations, Rounding, SPAN};
+pub use attention::{Attention, PIECE};
 pub use error::Error;
 pub use format::*;
 pub use half::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
+pub use isa::{Cpu, Level};
+pub use matmul::{Format, KernelName, Layout, Matrix, PANEL_ROWS};
 pub use tensor_type::TensorType;

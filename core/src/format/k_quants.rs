@@ -1,8 +1,19 @@
 //! Blocks of 256 values in groups of 16 or 32, whose scales are themselves quantized.
 
+use core::mem::offset_of;
+
 use super::Block;
 use super::fields::{Half, Packed, affine, centred, groups, join};
+use super::unpack::{Scheme, Sink, Unpack, Words};
 use crate::TensorType;
+use crate::isa::{Codes, Ints, Isa, Quad, bytes};
+use crate::unroll::{each, unroll};
+
+/// The run of 16 that a two-bit `field` of the 16 bytes at `16 * part` belongs to.
+#[inline(always)]
+const fn two_bit_run(part: usize, field: usize) -> usize {
+    part / 2 * 8 + 2 * field + part % 2
+}
 
 block! {
     /// Two bits a value, in groups of 16: `scale * group scale * code - min_scale * group minimum`.
@@ -27,6 +38,25 @@ impl Block for Q2_K {
             let min = self.min_scale.get() * f32::from(self.groups[group] >> 4);
             affine(scale, codes, -min, out);
         }
+    }
+}
+
+impl Unpack for Q2_K {
+    const SCHEME: Scheme = Scheme::scaled(16, Codes::Unsigned { max: 3, zero: 0 }).with_mins();
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let [scales, mins] = block.quad(offset_of!(Self, groups)).nibbles();
+        unroll!(4, |part| {
+            let codes = block.quad(offset_of!(Self, codes) + 16 * part);
+            unroll!(4, |field| {
+                let run = two_bit_run(part, field);
+                to.run_of_16(run, codes.bits(2 * field, 2, 0), scales.byte(run));
+            });
+        });
+        unroll!(8, |pair| to.mins(pair, mins.byte(2 * pair), mins.byte(2 * pair + 1)));
+        let halves = block.word(offset_of!(Self, scale));
+        to.finish_with_mins(halves.f16(), (halves >> 16).f16());
     }
 }
 
@@ -55,6 +85,29 @@ impl Block for Q3_K {
         for (group, (codes, out)) in groups(16, &codes, out) {
             centred(self.scale.get() * (f32::from(scales[group]) - 32.0), codes, 4, out);
         }
+    }
+}
+
+impl Unpack for Q3_K {
+    const SCHEME: Scheme = Scheme::scaled(16, Codes::Unsigned { max: 7, zero: 4 });
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let top = block.word(offset_of!(Self, scales_high));
+        let scales = Quad(each!(|k| {
+            let low = block.word(offset_of!(Self, scales_low) + 4 * (k % 2));
+            ((low >> (k / 2 * 4)) & bytes(15)) | ((top >> (2 * k)) & bytes(3)) << 4
+        }));
+        let high = block.quads(offset_of!(Self, high));
+        unroll!(4, |part| {
+            let low = block.quad(offset_of!(Self, low) + 16 * part);
+            unroll!(4, |field| {
+                let run = two_bit_run(part, field);
+                let codes = low.bits(2 * field, 2, 0) | high[run % 2].bits(run / 2, 1, 2);
+                to.run_of_16(run, codes, scales.byte(run) - 32);
+            });
+        });
+        to.finish(block.edge().f16());
     }
 }
 
@@ -89,6 +142,38 @@ impl ScalesAndMins {
     }
 }
 
+/// The first 16 bytes of [`Q4_K`] or [`Q5_K`] blocks, with each six-bit number moved to a byte of its own.
+struct Head<I: Isa> {
+    halves: Ints<I>,
+    scales: [Ints<I>; 2],
+    mins: [Ints<I>; 2],
+}
+
+impl<I: Isa> Head<I> {
+    #[inline(always)]
+    fn new(Quad([halves, scales, mins, rest]): Quad<I>) -> Self {
+        Self {
+            halves,
+            scales: [scales & bytes(63), ((scales >> 2) & bytes(48)) | (rest & bytes(15))],
+            mins: [mins & bytes(63), ((mins >> 2) & bytes(48)) | ((rest >> 4) & bytes(15))],
+        }
+    }
+
+    #[inline(always)]
+    fn scale(&self, run: usize) -> Ints<I> {
+        self.scales[run / 4].byte(run % 4)
+    }
+
+    #[inline(always)]
+    fn finish(&self, to: &mut impl Sink<I>) {
+        unroll!(4, |pair| {
+            let mins = self.mins[pair / 2];
+            to.mins(pair, mins.byte(pair % 2 * 2), mins.byte(pair % 2 * 2 + 1));
+        });
+        to.finish_with_mins(self.halves.f16(), (self.halves >> 16).f16());
+    }
+}
+
 block! {
     /// Four bits a value, in groups of 32: `scale * group scale * code - min_scale * group minimum`.
     struct Q4_K {
@@ -108,6 +193,23 @@ impl Block for Q4_K {
 
     fn decode(&self, out: &mut [f32]) {
         self.groups.decode(self.scale, self.min_scale, &self.codes.unpack(), out);
+    }
+}
+
+impl Unpack for Q4_K {
+    const SCHEME: Scheme = Scheme::scaled(32, Codes::Unsigned { max: 15, zero: 0 }).with_mins();
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let head = Head::new(block.quad(0));
+        unroll!(4, |pair| {
+            let codes = block.quads(offset_of!(Self, codes) + 32 * pair);
+            unroll!(2, |nibble| {
+                let run = 2 * pair + nibble;
+                to.run_of_32(run, each!(|k| codes[k].bits(4 * nibble, 4, 0)), head.scale(run));
+            });
+        });
+        head.finish(to);
     }
 }
 
@@ -136,6 +238,25 @@ impl Block for Q5_K {
     }
 }
 
+impl Unpack for Q5_K {
+    const SCHEME: Scheme = Scheme::scaled(32, Codes::Unsigned { max: 31, zero: 0 }).with_mins();
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let head = Head::new(block.quad(0));
+        let high = block.quads(offset_of!(Self, high));
+        unroll!(4, |pair| {
+            let low = block.quads(offset_of!(Self, low) + 32 * pair);
+            unroll!(2, |nibble| {
+                let run = 2 * pair + nibble;
+                let codes = each!(|k| low[k].bits(4 * nibble, 4, 0) | high[k].bits(run, 1, 4));
+                to.run_of_32(run, codes, head.scale(run));
+            });
+        });
+        head.finish(to);
+    }
+}
+
 block! {
     /// Six bits a value, in groups of 16: `scale * group scale * (code - 32)`.
     struct Q6_K {
@@ -158,5 +279,25 @@ impl Block for Q6_K {
         for (group, (codes, out)) in groups(16, &codes, out) {
             centred(self.scale.get() * f32::from(self.scales[group]), codes, 32, out);
         }
+    }
+}
+
+impl Unpack for Q6_K {
+    const SCHEME: Scheme = Scheme::scaled(16, Codes::Unsigned { max: 63, zero: 32 });
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let scales = block.quad(offset_of!(Self, scales));
+        unroll!(4, |part| {
+            let high = block.quad(offset_of!(Self, high) + 16 * part);
+            let low: [_; 2] =
+                each!(|k| block.quad(offset_of!(Self, low) + 64 * (part / 2) + 32 * k + 16 * (part % 2)));
+            unroll!(4, |field| {
+                let run = two_bit_run(part, field);
+                let codes = low[field % 2].bits(field / 2 * 4, 4, 0) | high.bits(2 * field, 2, 4);
+                to.run_of_16(run, codes, scales.0[run / 4].signed_byte(run % 4));
+            });
+        });
+        to.finish(block.edge().f16());
     }
 }

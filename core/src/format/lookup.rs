@@ -1,8 +1,13 @@
 //! Four-bit codes that choose among sixteen unevenly spaced levels.
 
+use core::mem::offset_of;
+
 use super::Block;
 use super::fields::{Half, Packed, groups, join};
+use super::unpack::{Scheme, Sink, Unpack, Words, biased};
 use crate::TensorType;
+use crate::isa::{Codes, Isa};
+use crate::unroll::unroll;
 
 /// The levels of the IQ4 formats, as ggml defines them: closer together near zero.
 pub(crate) const IQ4_LEVELS: [i8; 16] =
@@ -35,6 +40,18 @@ impl Block for IQ4_NL {
     }
 }
 
+impl Unpack for IQ4_NL {
+    const SCHEME: Scheme = Scheme::plain(32, Codes::Signed);
+    const LEAD: usize = 2;
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let levels = const { biased(IQ4_LEVELS, I::BIAS) };
+        to.plain_run(0, block.quad(offset_of!(Self, codes)).look_up_nibbles(levels));
+        to.finish(block.edge().f16());
+    }
+}
+
 block! {
     /// 256 values in groups of 32: `scale * (group scale - 32) * level`.
     struct IQ4_XS {
@@ -60,6 +77,25 @@ impl Block for IQ4_XS {
     }
 }
 
+impl Unpack for IQ4_XS {
+    const SCHEME: Scheme = Scheme::scaled(32, Codes::Signed);
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let levels = const { biased(IQ4_LEVELS, I::BIAS) };
+        let (head, scales_low) = (block.word(0), block.word(offset_of!(Self, scales_low)));
+        unroll!(8, |run| {
+            let scale = scales_low.field(4 * run, 4) | head.field(16 + 2 * run, 2) << 4;
+            to.run_of_32(
+                run,
+                block.quad(offset_of!(Self, codes) + 16 * run).look_up_nibbles(levels),
+                scale - 32,
+            );
+        });
+        to.finish(head.f16());
+    }
+}
+
 block! {
     /// 32 four-bit floats that share a power of two: `2^(exponent - 128) * level`.
     struct MXFP4 {
@@ -79,5 +115,19 @@ impl Block for MXFP4 {
             normal => (normal - 1) << 23,
         };
         look_up(f32::from_bits(bits), &FP4_LEVELS, &self.codes.unpack::<32>(), out);
+    }
+}
+
+impl Unpack for MXFP4 {
+    const SCHEME: Scheme = Scheme::plain(32, Codes::Unsigned { max: 24, zero: 12 });
+    const LEAD: usize = 1;
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let levels = const { biased(FP4_LEVELS, 12) };
+        to.plain_run(0, block.quad(offset_of!(Self, codes)).look_up_nibbles(levels));
+        // The second is the larger only for the two exponents whose powers are subnormal.
+        let exponent = block.edge();
+        to.finish(((exponent - 1) << 23).max((exponent + 1) << 21).as_floats());
     }
 }

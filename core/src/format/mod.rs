@@ -26,6 +26,7 @@ pub(crate) mod k_quants;
 pub(crate) mod legacy;
 pub(crate) mod lookup;
 pub(crate) mod ternary;
+pub(crate) mod unpack;
 
 use bytemuck::Pod;
 
@@ -71,7 +72,7 @@ pub fn decode(ty: TensorType, bytes: &[u8], out: &mut [f32]) -> Result<(), Error
     with_formats!(dispatch)
 }
 
-fn decode_blocks<B: Block>(bytes: &[u8], out: &mut [f32]) -> Result<(), Error> {
+pub(crate) fn decode_blocks<B: Block>(bytes: &[u8], out: &mut [f32]) -> Result<(), Error> {
     check_blocks(B::TYPE, out.len(), bytes.len())?;
     let blocks: &[B] = bytemuck::cast_slice(bytes);
     for (block, out) in blocks.iter().zip(out.chunks_exact_mut(B::TYPE.block_values())) {

@@ -1,0 +1,105 @@
+//! AVX-512 with VNNI: sixteen lanes.
+
+use core::arch::x86_64::*;
+
+use super::{HasCodes, Isa, Level, Rows, bytes, cpuid, intrinsics, read, write};
+use crate::unroll::each;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Avx512(());
+
+impl Avx512 {
+    pub(super) fn detect() -> Option<Self> {
+        cpuid::features().avx512.then_some(Self(()))
+    }
+}
+
+impl Isa for Avx512 {
+    type I = __m512i;
+    type F = __m512;
+
+    const LEVEL: Level = Level::Avx512;
+    const ROOMY: bool = true;
+    const BIAS: u8 = 128;
+
+    #[inline(always)]
+    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
+        #[inline(never)]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
+        fn avx512<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        // SAFETY: `detect` found these features.
+        unsafe { avx512(kernel) }
+    }
+
+    #[inline(always)]
+    fn prefetch(self, address: *const u8) {
+        super::avx2::prefetch(address);
+    }
+
+    #[inline(always)]
+    fn dot_word<C: HasCodes>(self, sum: __m512i, codes: __m512i, activations: i32) -> __m512i {
+        // SAFETY: `detect` found VNNI.
+        unsafe { _mm512_dpbusd_epi32(sum, codes, self.splat(activations)) }
+    }
+
+    intrinsics! {
+        fn splat(value: i32) -> __m512i { _mm512_set1_epi32(value) }
+        fn load_bytes(from: &[u8]) -> __m512i { _mm512_cvtepu8_epi32(read(from)) }
+        fn load_halves(from: &[u8]) -> __m512i { _mm512_cvtepu16_epi32(read(from)) }
+        fn store_bytes(v: __m512i, to: &mut [u8]) { write(_mm512_cvtepi32_epi8(v), to) }
+        fn transpose(rows: Rows<'_>, offset: usize) -> [__m512i; 4] {
+            let [a, b, c, d] = each!(|row| {
+                let v = _mm512_castsi128_si512(rows.read(row, offset));
+                let v = _mm512_inserti32x4::<1>(v, rows.read(row + 4, offset));
+                let v = _mm512_inserti32x4::<2>(v, rows.read(row + 8, offset));
+                _mm512_inserti32x4::<3>(v, rows.read(row + 12, offset))
+            });
+            let (ab, cd) = (_mm512_unpacklo_epi32(a, b), _mm512_unpacklo_epi32(c, d));
+            let (first, second) = (_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
+            let (ab, cd) = (_mm512_unpackhi_epi32(a, b), _mm512_unpackhi_epi32(c, d));
+            [first, second, _mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd)]
+        }
+
+        fn and(a: __m512i, b: __m512i) -> __m512i { _mm512_and_si512(a, b) }
+        fn or(a: __m512i, b: __m512i) -> __m512i { _mm512_or_si512(a, b) }
+        fn xor(a: __m512i, b: __m512i) -> __m512i { _mm512_xor_si512(a, b) }
+        fn shl(v: __m512i, bits: usize) -> __m512i { _mm512_sllv_epi32(v, _mm512_set1_epi32(bits as i32)) }
+        fn shr(v: __m512i, bits: usize) -> __m512i { _mm512_srlv_epi32(v, _mm512_set1_epi32(bits as i32)) }
+        fn shr_signed(v: __m512i, bits: usize) -> __m512i { _mm512_srav_epi32(v, _mm512_set1_epi32(bits as i32)) }
+        fn add(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi32(a, b) }
+        fn sub(a: __m512i, b: __m512i) -> __m512i { _mm512_sub_epi32(a, b) }
+        fn mul(a: __m512i, b: __m512i) -> __m512i { _mm512_mullo_epi32(a, b) }
+        fn max(a: __m512i, b: __m512i) -> __m512i { _mm512_max_epi32(a, b) }
+
+        fn lookup(table: [u8; 16], indices: __m512i) -> __m512i {
+            _mm512_shuffle_epi8(_mm512_broadcast_i32x4(bytemuck::cast(table)), indices)
+        }
+        fn flag_bytes(v: __m512i, flag: u8, bits: __m512i, nibble: usize) -> __m512i {
+            let [a, b, c, d] = each!(|lane| bytes((4 * lane + nibble / 2) as u8));
+            let repeated = _mm512_shuffle_epi8(bits, _mm512_setr4_epi32(a, b, c, d));
+            let set = _mm512_test_epi8_mask(repeated, _mm512_set1_epi32(0x0804_0201 << (nibble % 2 * 4)));
+            _mm512_mask_add_epi8(v, set, v, _mm512_set1_epi8(flag as i8))
+        }
+        fn dot_pair(sum: __m512i, v: __m512i, pair: i32) -> __m512i {
+            _mm512_dpwssd_epi32(sum, v, _mm512_set1_epi32(pair))
+        }
+
+        fn to_floats(v: __m512i) -> __m512 { _mm512_cvtepi32_ps(v) }
+        fn widen_f16(v: __m512i) -> __m512 { _mm512_cvtph_ps(_mm512_cvtepi32_epi16(v)) }
+        fn load_f16(from: &[u8]) -> __m512 { _mm512_cvtph_ps(read(from)) }
+        fn store_f16(v: __m512, to: &mut [u8]) { write(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(v), to) }
+
+        fn fadd(a: __m512, b: __m512) -> __m512 { _mm512_add_ps(a, b) }
+        fn fsub(a: __m512, b: __m512) -> __m512 { _mm512_sub_ps(a, b) }
+        fn fmul(a: __m512, b: __m512) -> __m512 { _mm512_mul_ps(a, b) }
+        fn fdiv(a: __m512, b: __m512) -> __m512 { _mm512_div_ps(a, b) }
+        fn fmax(a: __m512, b: __m512) -> __m512 { _mm512_max_ps(a, b) }
+        fn fmin(a: __m512, b: __m512) -> __m512 { _mm512_min_ps(a, b) }
+        fn zero_if_less(v: __m512, a: __m512, b: __m512) -> __m512 {
+            _mm512_maskz_mov_ps(_mm512_cmp_ps_mask::<_CMP_NLT_UQ>(a, b), v)
+        }
+        fn add_exact_product(c: __m512, a: __m512, b: __m512) -> __m512 { _mm512_fmadd_ps(a, b, c) }
+    }
+}

@@ -1,0 +1,159 @@
+//! Choosing an instruction set at run time.
+
+use core::fmt;
+
+use super::{Isa, Scalar};
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+use super::{avx2::Avx2, avx512::Avx512};
+
+/// An instruction set that the kernels are written for. All give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Level {
+    /// Plain Rust, for any CPU.
+    Scalar,
+    /// x86-64 with AVX2, FMA and F16C.
+    Avx2,
+    /// [`Level::Avx2`] with AVX-VNNI.
+    AvxVnni,
+    /// x86-64 with AVX-512 F, BW, DQ, VL and VNNI.
+    Avx512,
+    /// Any 64-bit ARM.
+    Neon,
+    /// 64-bit ARM with the dot product extension.
+    Dotprod,
+    /// [`Level::Dotprod`] with the int8 matrix extension.
+    I8mm,
+    /// WebAssembly with 128-bit SIMD.
+    Simd128,
+}
+
+impl Level {
+    /// Every level. Of those that one CPU can have, the faster come later.
+    pub const ALL: &[Self] = &[
+        Self::Scalar,
+        Self::Avx2,
+        Self::AvxVnni,
+        Self::Avx512,
+        Self::Neon,
+        Self::Dotprod,
+        Self::I8mm,
+        Self::Simd128,
+    ];
+
+    /// The name in lower case, such as `avx-vnni`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Scalar => "scalar",
+            Self::Avx2 => "avx2",
+            Self::AvxVnni => "avx-vnni",
+            Self::Avx512 => "avx512",
+            Self::Neon => "neon",
+            Self::Dotprod => "dotprod",
+            Self::I8mm => "i8mm",
+            Self::Simd128 => "simd128",
+        }
+    }
+
+    /// The level with this name, in any letter case.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|level| level.name().eq_ignore_ascii_case(name))
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The instruction sets that this build has code for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Token {
+    Scalar(Scalar),
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    Avx2(Avx2<false>),
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    AvxVnni(Avx2<true>),
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    Avx512(Avx512),
+}
+
+/// Evaluates `body` with `isa` bound to the instruction set of `cpu`.
+macro_rules! with_isa {
+    ($cpu:expr, |$isa:ident| $body:expr) => {
+        match $cpu.0 {
+            $crate::isa::Token::Scalar($isa) => $body,
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            $crate::isa::Token::Avx2($isa) => $body,
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            $crate::isa::Token::AvxVnni($isa) => $body,
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            $crate::isa::Token::Avx512($isa) => $body,
+        }
+    };
+}
+
+/// Evaluates `body` in a function that is compiled for the instruction set `isa`.
+macro_rules! enter {
+    ($isa:expr, $body:expr) => {
+        $crate::isa::Isa::enter(
+            $isa,
+            #[inline(always)]
+            move || $body,
+        )
+    };
+}
+
+/// [`with_isa`], then [`enter`].
+macro_rules! dispatch {
+    ($cpu:expr, |$isa:ident| $body:expr) => {
+        $crate::isa::with_isa!($cpu, |$isa| $crate::isa::enter!($isa, $body))
+    };
+}
+
+pub(crate) use {dispatch, enter, with_isa};
+
+/// A [`Level`] that this CPU is known to have. Every kernel takes one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cpu(pub(crate) Token);
+
+impl Cpu {
+    /// The level that runs anywhere.
+    pub const SCALAR: Self = Self(Token::Scalar(Scalar));
+
+    /// The fastest level that this CPU has.
+    pub fn best() -> Self {
+        Level::ALL.iter().rev().find_map(|&level| Self::new(level)).unwrap_or(Self::SCALAR)
+    }
+
+    /// `level`, if this CPU has it and this build has code for it.
+    pub fn new(level: Level) -> Option<Self> {
+        match level {
+            Level::Scalar => Some(Token::Scalar(Scalar)),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Avx2 => Avx2::detect().map(Token::Avx2),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::AvxVnni => Avx2::detect().map(Token::AvxVnni),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Avx512 => Avx512::detect().map(Token::Avx512),
+            _ => None,
+        }
+        .map(Self)
+    }
+
+    /// The level.
+    pub fn level(self) -> Level {
+        fn level_of<I: Isa>(_: I) -> Level {
+            I::LEVEL
+        }
+        with_isa!(self, |isa| level_of(isa))
+    }
+
+    pub(crate) fn lanes(self) -> usize {
+        fn lanes_of<I: Isa>(_: I) -> usize {
+            I::LANES
+        }
+        with_isa!(self, |isa| lanes_of(isa))
+    }
+}

@@ -1,0 +1,173 @@
+//! Instruction sets: the few vector operations that every kernel is written over.
+#![allow(unsafe_code)]
+
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx2;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx512;
+mod cpu;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod cpuid;
+mod rows;
+mod scalar;
+mod vector;
+
+use bytemuck::Pod;
+pub use cpu::{Cpu, Level};
+pub(crate) use cpu::{Token, dispatch, enter, with_isa};
+pub(crate) use rows::Rows;
+pub(crate) use scalar::Scalar;
+pub(crate) use vector::{Floats, Ints, Quad, Vectors, bytes};
+
+use crate::unroll::{each, unroll};
+
+#[cfg(target_endian = "big")]
+compile_error!("quernel-core loads little-endian words straight from model files");
+
+/// The most 32-bit lanes that any instruction set has.
+pub(crate) const MAX_LANES: usize = 16;
+
+/// What the bytes on the weight side of a dot product hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Codes {
+    /// Bytes up to `max`, which is below 128. A weight is its code minus `zero`.
+    Unsigned { max: u8, zero: u8 },
+    /// Any `i8`, plus [`Isa::BIAS`].
+    Signed,
+}
+
+/// Names a [`Codes`] at compile time, so that a dot product can choose its instructions by it.
+pub(crate) trait HasCodes {
+    /// The codes.
+    const CODES: Codes;
+}
+
+/// An instruction set. A value of the type proves that the CPU has it, which makes every operation safe.
+///
+/// Vectors are made of 32-bit lanes. Kernels use them through [`Ints`] and [`Floats`].
+pub(crate) trait Isa: Copy {
+    /// A vector of `i32`.
+    type I: Pod;
+    /// A vector of `f32`.
+    type F: Pod;
+
+    const LEVEL: Level;
+    const LANES: usize = size_of::<Self::I>() / 4;
+    /// Whether there are 32 vector registers, and so room for larger tiles.
+    const ROOMY: bool;
+    /// What [`Self::dot`] wants added to signed codes: 128 where its instruction takes unsigned weights.
+    const BIAS: u8 = 0;
+
+    /// Runs `kernel`, which must be `#[inline(always)]`, in a function compiled for this instruction set.
+    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R;
+
+    /// Hints that the cache line at `address` will be read soon. Any address will do.
+    #[inline(always)]
+    fn prefetch(self, _address: *const u8) {}
+
+    fn splat(self, value: i32) -> Self::I;
+    /// One byte a lane, zero-extended.
+    fn load_bytes(self, from: &[u8]) -> Self::I;
+    /// Two bytes a lane, zero-extended.
+    fn load_halves(self, from: &[u8]) -> Self::I;
+    /// The low byte of each lane.
+    fn store_bytes(self, v: Self::I, to: &mut [u8]);
+    /// The 16 bytes at `offset` of each row, as four words, with a row to each lane.
+    fn transpose(self, rows: Rows<'_>, offset: usize) -> [Self::I; 4];
+
+    fn and(self, a: Self::I, b: Self::I) -> Self::I;
+    fn or(self, a: Self::I, b: Self::I) -> Self::I;
+    fn xor(self, a: Self::I, b: Self::I) -> Self::I;
+    fn shl(self, v: Self::I, bits: usize) -> Self::I;
+    fn shr(self, v: Self::I, bits: usize) -> Self::I;
+    fn shr_signed(self, v: Self::I, bits: usize) -> Self::I;
+    fn add(self, a: Self::I, b: Self::I) -> Self::I;
+    fn sub(self, a: Self::I, b: Self::I) -> Self::I;
+    fn mul(self, a: Self::I, b: Self::I) -> Self::I;
+    fn max(self, a: Self::I, b: Self::I) -> Self::I;
+
+    /// Replaces each byte, which is below 16, with that entry of `table`.
+    fn lookup(self, table: [u8; 16], indices: Self::I) -> Self::I;
+
+    /// Sets `flag`, a bit that is clear in every byte, in byte `k` if `bits` has bit `4 * nibble + k`.
+    #[inline(always)]
+    fn flag_bytes(self, v: Self::I, flag: u8, bits: Self::I, nibble: usize) -> Self::I {
+        let nibble = self.and(self.shr(bits, 4 * nibble), self.splat(15));
+        let spread = self.mul(nibble, self.splat(0x0020_4081_u32.wrapping_mul(flag.into()) as i32));
+        self.or(v, self.and(spread, self.splat(bytes(flag))))
+    }
+
+    /// Adds to each lane the dot product of its four codes with the four `i8` of `activations`.
+    fn dot_word<C: HasCodes>(self, sum: Self::I, codes: Self::I, activations: i32) -> Self::I;
+
+    /// Adds to `sums[t][r]` the dot product of the codes `codes[..][r]` with `activations[t]`, which has four
+    /// `i8` for each of the `W` words. Activations are never -128.
+    #[inline(always)]
+    fn dot<C: HasCodes, const W: usize, const R: usize, const T: usize>(
+        self,
+        mut sums: [[Self::I; R]; T],
+        codes: &[[Self::I; R]; W],
+        activations: [&[[u8; 4]; W]; T],
+    ) -> [[Self::I; R]; T] {
+        unroll!(W, |w| unroll!(T, |t| {
+            let word = i32::from_le_bytes(activations[t][w]);
+            sums[t] = each!(|r| self.dot_word::<C>(sums[t][r], codes[w][r], word));
+        }));
+        sums
+    }
+
+    /// Adds to each lane the dot product of its two `i16` with the two of `pair`.
+    fn dot_pair(self, sum: Self::I, v: Self::I, pair: i32) -> Self::I;
+
+    fn to_floats(self, v: Self::I) -> Self::F;
+    /// The f16 in the low half of each lane.
+    fn widen_f16(self, v: Self::I) -> Self::F;
+    /// One f16 a lane.
+    fn load_f16(self, from: &[u8]) -> Self::F;
+    /// One f16 a lane, ties to even.
+    fn store_f16(self, v: Self::F, to: &mut [u8]);
+
+    fn fadd(self, a: Self::F, b: Self::F) -> Self::F;
+    fn fsub(self, a: Self::F, b: Self::F) -> Self::F;
+    fn fmul(self, a: Self::F, b: Self::F) -> Self::F;
+    fn fdiv(self, a: Self::F, b: Self::F) -> Self::F;
+    /// `if a > b { a } else { b }`, so a NaN in `b` comes through.
+    fn fmax(self, a: Self::F, b: Self::F) -> Self::F;
+    /// `if a < b { a } else { b }`, so a NaN in `b` comes through.
+    fn fmin(self, a: Self::F, b: Self::F) -> Self::F;
+    /// `if a < b { 0.0 } else { v }`.
+    fn zero_if_less(self, v: Self::F, a: Self::F, b: Self::F) -> Self::F;
+
+    /// `a * b + c`, for a product that is exact, so that fusing it cannot change the result.
+    #[inline(always)]
+    fn add_exact_product(self, c: Self::F, a: Self::F, b: Self::F) -> Self::F {
+        self.fadd(c, self.fmul(a, b))
+    }
+}
+
+/// Defines [`Isa`] operations whose bodies are intrinsics that work on registers alone.
+#[allow(unused_macros, reason = "some targets have only the scalar instruction set")]
+macro_rules! intrinsics {
+    ($(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $out:ty)? $body:block)*) => {$(
+        #[inline(always)]
+        #[allow(unused_unsafe)]
+        fn $name(self, $($arg: $ty),*) $(-> $out)? {
+            // SAFETY: `self` exists only on a CPU that has the instructions, and none takes a pointer.
+            unsafe { $body }
+        }
+    )*};
+}
+#[allow(unused_imports)]
+use intrinsics;
+
+/// The value at the start of `from`, at any address.
+#[inline(always)]
+pub(crate) fn read<T: Pod>(from: &[u8]) -> T {
+    bytemuck::pod_read_unaligned(&from[..size_of::<T>()])
+}
+
+/// Puts `value` at the start of `to`, at any address.
+#[inline(always)]
+pub(crate) fn write<T: Pod>(value: T, to: &mut [u8]) {
+    to[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+}

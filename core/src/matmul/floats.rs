@@ -1,0 +1,116 @@
+//! Products of float weights, which are sums along each row in [`SUM_LANES`] lanes.
+
+use super::one_token::PREFETCH_LEAD;
+use super::{Prefetcher, Product};
+use crate::format::float::Widen;
+use crate::isa::{Floats, Isa, Vectors, enter, read};
+use crate::math::{SUM_LANES, add_lanes};
+use crate::unroll::{each, unroll};
+use crate::{Activations, Level, Rounding, SPAN};
+
+/// Rows that are multiplied together.
+const ROWS: usize = 4;
+
+/// [`SUM_LANES`] activations.
+type Group = [u8; SUM_LANES * 4];
+
+#[inline(always)]
+pub(super) fn multiply<I: Isa, F: Widen>(isa: I, mut product: Product<'_>) -> Level {
+    let mut token = 0;
+    while token < product.input.tokens {
+        token += match product.input.tokens - token {
+            4.. if const { I::ROOMY } => sweep::<I, F, 4>(isa, &mut product, token),
+            2.. => sweep::<I, F, 2>(isa, &mut product, token),
+            _ => sweep::<I, F, 1>(isa, &mut product, token),
+        };
+    }
+    I::LEVEL
+}
+
+/// Multiplies every row by the `T` tokens from `first`, and returns `T`.
+#[inline(always)]
+fn sweep<I: Isa, F: Widen, const T: usize>(isa: I, product: &mut Product<'_>, first: usize) -> usize {
+    let Product { matrix, rows, input, out } = product;
+    enter!(isa, {
+        // Later tokens find the weights in the cache.
+        let lead = ROWS * matrix.row_bytes() + PREFETCH_LEAD;
+        let mut prefetcher = (first == 0).then(|| Prefetcher::new(isa, matrix.bytes_from(rows.start), lead));
+        for row in rows.clone().step_by(ROWS) {
+            let weights = each!(|r| &matrix.bytes_from((row + r).min(rows.end - 1))[..matrix.row_bytes()]);
+            let mut lanes = [[[0.0; SUM_LANES]; ROWS]; T];
+            for lane in (0..SUM_LANES).step_by(I::LANES) {
+                let sums = sum_lanes::<I, F, T>(isa, weights, input, first, lane, &mut prefetcher);
+                unroll!(T, |t| unroll!(ROWS, |r| sums[t][r].store(&mut lanes[t][r][lane..])));
+            }
+            for (t, lanes) in lanes.iter().enumerate() {
+                let out = &mut out[(first + t) * rows.len()..][row - rows.start..rows.len()];
+                for (out, lanes) in out.iter_mut().zip(lanes) {
+                    *out = add_lanes(*lanes);
+                }
+            }
+        }
+    });
+    T
+}
+
+/// One vector of the lanes of each sum, starting at `lane`.
+#[inline(always)]
+fn sum_lanes<I: Isa, F: Widen, const T: usize>(
+    isa: I,
+    weights: [&[u8]; ROWS],
+    input: &Activations<'_>,
+    first: usize,
+    lane: usize,
+    prefetcher: &mut Option<Prefetcher>,
+) -> [[Floats<I>; ROWS]; T] {
+    let (group_bytes, span_bytes) = (SUM_LANES * size_of::<F>(), SPAN * size_of::<F>());
+    let spans = input.spans.as_chunks().0.as_chunks::<{ SPAN / SUM_LANES }>().0;
+    let lane = lane.min(SUM_LANES - I::LANES);
+    let mut sums = [[isa.floats(0.0); ROWS]; T];
+    for (span, tokens) in spans.chunks_exact(input.tokens).enumerate() {
+        if let Some(prefetcher) = prefetcher {
+            prefetcher.advance(isa, ROWS * span_bytes * I::LANES / SUM_LANES);
+        }
+        let tokens: &[[Group; SPAN / SUM_LANES]] = &tokens[first..][..T];
+        let len = span_bytes.min(weights[0].len() - span * span_bytes);
+        let weights: [_; ROWS] = each!(|r| &weights[r][span * span_bytes..][..len]);
+        let whole = len / group_bytes;
+        for group in 0..whole {
+            let weights = each!(|r| &weights[r][group * group_bytes..][..group_bytes]);
+            add_group::<I, F, T>(isa, &mut sums, weights, each!(|t| &tokens[t][group]), lane);
+        }
+        if len % group_bytes != 0 {
+            let mut padded = [[0; size_of::<Group>()]; ROWS];
+            unroll!(ROWS, |r| padded[r][..len % group_bytes]
+                .copy_from_slice(&weights[r][whole * group_bytes..]));
+            add_group::<I, F, T>(
+                isa,
+                &mut sums,
+                each!(|r| &padded[r][..]),
+                each!(|t| &tokens[t][whole]),
+                lane,
+            );
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn add_group<I: Isa, F: Widen, const T: usize>(
+    isa: I,
+    sums: &mut [[Floats<I>; ROWS]; T],
+    weights: [&[u8]; ROWS],
+    tokens: [&Group; T],
+    lane: usize,
+) {
+    let activations: [_; T] = each!(|t| Floats(isa, read(&tokens[t][4 * lane..])));
+    unroll!(ROWS, |r| {
+        let weights = F::load(isa, &weights[r][lane * size_of::<F>()..]);
+        unroll!(T, |t| {
+            sums[t][r] = match F::ROUNDING {
+                Rounding::Float13 => sums[t][r].add_exact_product(weights, activations[t]),
+                _ => sums[t][r] + weights * activations[t],
+            };
+        });
+    });
+}

@@ -1,0 +1,113 @@
+//! The kernels of each format, behind one handle.
+
+use core::fmt;
+
+use super::layout::{self, FileOrder, Prepacked};
+use super::{Layout, Product, floats, multiply_panels};
+use crate::format::float::Widen;
+use crate::format::unpack::Unpack;
+use crate::format::{self, decode_blocks};
+use crate::isa::with_isa;
+use crate::{Error, Level, Rounding, TensorType};
+
+/// A tensor type with its kernels.
+///
+/// A program that names formats by their constants links in only those. [`Format::of`] links in all.
+#[derive(Clone, Copy)]
+pub struct Format(pub(super) &'static Kernels);
+
+pub(super) struct Kernels {
+    pub(super) ty: TensorType,
+    pub(super) rounding: Rounding,
+    pub(super) decode: fn(&[u8], &mut [f32]) -> Result<(), Error>,
+    pub(super) multiply: fn(Product<'_>) -> Level,
+    /// Absent for floats, whose file order is already the best for their kernels.
+    pub(super) interleaving: Option<Interleaving>,
+}
+
+pub(super) struct Interleaving {
+    pub(super) interleave: fn(&[u8], usize, usize, &mut [u8]),
+    pub(super) decode_lane: fn(&[u8], usize, usize, &mut [f32]),
+}
+
+impl Kernels {
+    const fn float<F: Widen>() -> Self {
+        Self {
+            ty: F::TYPE,
+            rounding: F::ROUNDING,
+            decode: decode_blocks::<F>,
+            multiply: |product| with_isa!(product.matrix.cpu(), |isa| floats::multiply::<_, F>(isa, product)),
+            interleaving: None,
+        }
+    }
+
+    const fn quantized<F: Unpack>() -> Self {
+        Self {
+            ty: F::TYPE,
+            rounding: Rounding::int8(F::SCHEME.width),
+            decode: decode_blocks::<F>,
+            multiply: |product| {
+                with_isa!(product.matrix.cpu(), |isa| match product.matrix.layout() {
+                    Layout::FileOrder => multiply_panels::<_, FileOrder<_, F>>(isa, product),
+                    Layout::Prepacked => multiply_panels::<_, Prepacked<_, F>>(isa, product),
+                })
+            },
+            interleaving: Some(Interleaving {
+                interleave: layout::interleave::<F>,
+                decode_lane: layout::decode_lane::<F>,
+            }),
+        }
+    }
+}
+
+macro_rules! formats {
+    ($($kind:ident $family:ident: $($name:ident),*;)*) => {
+        impl Format {
+            $($(
+                #[doc = concat!("[`TensorType::", stringify!($name), "`].")]
+                pub const $name: Self = {
+                    static KERNELS: Kernels = Kernels::$kind::<format::$family::$name>();
+                    Self(&KERNELS)
+                };
+            )*)*
+
+            /// Every format.
+            pub const ALL: &[Self] = &[$($(Self::$name,)*)*];
+        }
+    };
+}
+
+formats! {
+    float float: F32, F16, BF16;
+    quantized legacy: Q4_0, Q4_1, Q5_0, Q5_1, Q8_0;
+    quantized k_quants: Q2_K, Q3_K, Q4_K, Q5_K, Q6_K;
+    quantized lookup: IQ4_NL, IQ4_XS, MXFP4;
+    quantized ternary: TQ1_0, TQ2_0;
+}
+
+impl Format {
+    /// The format of a tensor type, if it has kernels.
+    pub fn of(ty: TensorType) -> Option<Self> {
+        Self::ALL.iter().copied().find(|format| format.ty() == ty)
+    }
+
+    /// The tensor type.
+    pub fn ty(self) -> TensorType {
+        self.0.ty
+    }
+
+    /// Decodes whole blocks to the values that they stand for.
+    ///
+    /// # Errors
+    ///
+    /// If `out` is not a whole number of blocks, or `bytes` is not that number.
+    pub fn decode(self, bytes: &[u8], out: &mut [f32]) -> Result<(), Error> {
+        (self.0.decode)(bytes, out)
+    }
+}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.ty().fmt(f)
+    }
+}

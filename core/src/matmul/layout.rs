@@ -1,0 +1,148 @@
+//! The two ways that a panel's words are loaded.
+
+use core::marker::PhantomData;
+
+use super::{Matrix, Panel};
+use crate::format::unpack::{Sink, Unpack, Words};
+use crate::isa::{Ints, Isa, Quad, Rows, read};
+use crate::unroll::each;
+
+/// Where a block's edge is, and how long: see [`Unpack::LEAD`].
+const fn edge<F: Unpack>() -> (usize, usize) {
+    let odd = size_of::<F>() % 4;
+    assert!(odd <= 2 && (F::LEAD == 0 || F::LEAD == odd));
+    (if F::LEAD > 0 { 0 } else { size_of::<F>() - odd }, odd)
+}
+
+/// Rows as a file has them, one after another. Loading a word transposes 16 bytes of each.
+#[derive(Clone, Copy)]
+pub(super) struct FileOrder<'a, I, F> {
+    isa: I,
+    rows: Rows<'a>,
+    format: PhantomData<F>,
+}
+
+impl<'a, I: Isa, F: Unpack> Panel<'a, I> for FileOrder<'a, I, F> {
+    type Format = F;
+    const BLOCK_BYTES: usize = I::LANES * size_of::<F>();
+    const SEQUENTIAL: bool = false;
+
+    #[inline(always)]
+    fn open(isa: I, matrix: &Matrix<'a>, row: usize) -> Self {
+        Self { isa, rows: Rows::new(matrix.bytes_from(row), matrix.row_bytes()), format: PhantomData }
+    }
+
+    #[inline(always)]
+    fn unpack(&self, block: usize, to: &mut impl Sink<I>) {
+        F::unpack(Self { rows: self.rows.part(block * size_of::<F>(), size_of::<F>()), ..*self }, to);
+    }
+}
+
+impl<I: Isa, F: Unpack> FileOrder<'_, I, F> {
+    /// The `len` bytes at `offset`, under whatever follows them.
+    ///
+    /// Neighbours come from the same 16 bytes, and the compiler transposes those once.
+    #[inline(always)]
+    fn bytes(self, offset: usize, len: usize) -> Ints<I> {
+        let mut start = (offset / 16 * 16).min(size_of::<F>() - 16);
+        if offset + len > start + 16 {
+            start = offset.min(size_of::<F>() - 16);
+        }
+        let Quad(words) = self.quad(start);
+        let (word, skip) = ((offset - start) / 4, (offset - start) % 4);
+        let low = words[word] >> (8 * skip);
+        if skip + len > 4 { low | words[word + 1] << (32 - 8 * skip) } else { low }
+    }
+}
+
+impl<I: Isa, F: Unpack> Words<I> for FileOrder<'_, I, F> {
+    #[inline(always)]
+    fn word(self, offset: usize) -> Ints<I> {
+        self.bytes(offset, 4)
+    }
+
+    #[inline(always)]
+    fn edge(self) -> Ints<I> {
+        let (offset, len) = const { edge::<F>() };
+        self.bytes(offset, len).field(0, 8 * len)
+    }
+
+    #[inline(always)]
+    fn quad(self, offset: usize) -> Quad<I> {
+        let words = self.isa.transpose(self.rows, offset);
+        Quad(each!(|k| Ints(self.isa, words[k])))
+    }
+}
+
+/// Rows interleaved word by word, so that loading a word is one instruction.
+#[derive(Clone, Copy)]
+pub(super) struct Prepacked<'a, I, F> {
+    isa: I,
+    bytes: &'a [u8],
+    format: PhantomData<F>,
+}
+
+impl<'a, I: Isa, F: Unpack> Panel<'a, I> for Prepacked<'a, I, F> {
+    type Format = F;
+    const BLOCK_BYTES: usize = I::LANES * size_of::<F>();
+    const SEQUENTIAL: bool = true;
+
+    #[inline(always)]
+    fn open(isa: I, matrix: &Matrix<'a>, row: usize) -> Self {
+        Self { isa, bytes: matrix.bytes_from(row), format: PhantomData }
+    }
+
+    #[inline(always)]
+    fn unpack(&self, block: usize, to: &mut impl Sink<I>) {
+        F::unpack(Self { bytes: &self.bytes[block * Self::BLOCK_BYTES..][..Self::BLOCK_BYTES], ..*self }, to);
+    }
+}
+
+impl<I: Isa, F: Unpack> Words<I> for Prepacked<'_, I, F> {
+    #[inline(always)]
+    fn word(self, offset: usize) -> Ints<I> {
+        Ints(self.isa, read(&self.bytes[offset * I::LANES..]))
+    }
+
+    #[inline(always)]
+    fn edge(self) -> Ints<I> {
+        let (offset, len) = const { edge::<F>() };
+        let from = &self.bytes[offset * I::LANES..];
+        Ints(self.isa, if len == 1 { self.isa.load_bytes(from) } else { self.isa.load_halves(from) })
+    }
+}
+
+/// Calls `copy(offset in the block, offset among the interleaved blocks, length)` for a lane's edge and words.
+#[inline(always)]
+fn for_each_piece<F: Unpack>(lanes: usize, lane: usize, mut copy: impl FnMut(usize, usize, usize)) {
+    let (offset, len) = const { edge::<F>() };
+    copy(offset, offset * lanes + lane * len, len);
+    for offset in (0..size_of::<F>() / 4).map(|word| F::LEAD + 4 * word) {
+        copy(offset, offset * lanes + lane * 4, 4);
+    }
+}
+
+/// Copies one row in file order to its lane of a prepacked panel.
+pub(super) fn interleave<F: Unpack>(row: &[u8], lanes: usize, lane: usize, panel: &mut [u8]) {
+    for (block, blocks) in
+        row.chunks_exact(size_of::<F>()).zip(panel.chunks_exact_mut(lanes * size_of::<F>()))
+    {
+        for_each_piece::<F>(lanes, lane, |from, to, len| {
+            blocks[to..][..len].copy_from_slice(&block[from..][..len])
+        });
+    }
+}
+
+/// Decodes one lane of a prepacked panel.
+pub(super) fn decode_lane<F: Unpack>(panel: &[u8], lanes: usize, lane: usize, out: &mut [f32]) {
+    for (out, blocks) in
+        out.chunks_exact_mut(F::TYPE.block_values()).zip(panel.chunks_exact(lanes * size_of::<F>()))
+    {
+        let mut block = F::zeroed();
+        let bytes = bytemuck::bytes_of_mut(&mut block);
+        for_each_piece::<F>(lanes, lane, |to, from, len| {
+            bytes[to..][..len].copy_from_slice(&blocks[from..][..len])
+        });
+        block.decode(out);
+    }
+}

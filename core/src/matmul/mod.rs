@@ -1,0 +1,83 @@
+//! Matrix products, a range of rows at a time.
+//!
+//! For quantized formats each lane of a vector holds one row. Nothing is summed across lanes, so the width
+//! of the vector cannot change a result.
+
+mod floats;
+mod kernels;
+mod layout;
+mod many_tokens;
+mod matrix;
+mod one_token;
+mod sums;
+
+use core::ops::Range;
+
+pub use kernels::Format;
+pub use matrix::{KernelName, Layout, Matrix, PANEL_ROWS};
+
+use crate::format::unpack::{HasScheme, Sink};
+use crate::isa::{Isa, enter};
+use crate::{Activations, Level};
+
+/// The checked arguments of a product.
+pub(crate) struct Product<'a> {
+    pub(crate) matrix: &'a Matrix<'a>,
+    pub(crate) rows: Range<usize>,
+    pub(crate) input: &'a Activations<'a>,
+    /// For each token, a value for each of `rows`.
+    pub(crate) out: &'a mut [f32],
+}
+
+/// As many rows of a matrix as a vector has lanes, in some format and layout.
+pub(crate) trait Panel<'a, I: Isa>: Copy {
+    type Format: HasScheme;
+    /// Bytes that one block of all the rows takes.
+    const BLOCK_BYTES: usize;
+    /// Whether the blocks of a panel are read in the order of their addresses.
+    const SEQUENTIAL: bool;
+
+    /// The panel that starts at `row`, a multiple of the lanes. Lanes past the last row hold anything.
+    fn open(isa: I, matrix: &Matrix<'a>, row: usize) -> Self;
+
+    fn unpack(&self, block: usize, to: &mut impl Sink<I>);
+}
+
+/// Computes a product of quantized weights, and says with which instruction set.
+#[inline(always)]
+pub(crate) fn multiply_panels<'a, I: Isa, P: Panel<'a, I>>(isa: I, product: Product<'a>) -> Level {
+    match product.input.tokens {
+        0 => {}
+        1 => enter!(isa, one_token::multiply::<I, P>(isa, product)),
+        _ => enter!(isa, many_tokens::multiply::<I, P>(isa, product)),
+    }
+    I::LEVEL
+}
+
+/// Runs ahead of a kernel through its weights, asking for them to be brought into the cache.
+///
+/// Hardware prefetchers cannot follow a panel that is read across its rows.
+#[derive(Clone, Copy)]
+pub(crate) struct Prefetcher {
+    next: *const u8,
+}
+
+impl Prefetcher {
+    const LINE: usize = 64;
+
+    /// Starts `lead` bytes into `weights`, after asking for those.
+    #[inline(always)]
+    pub(crate) fn new<I: Isa>(isa: I, weights: &[u8], lead: usize) -> Self {
+        let mut prefetcher = Self { next: weights.as_ptr() };
+        prefetcher.advance(isa, lead);
+        prefetcher
+    }
+
+    #[inline(always)]
+    pub(crate) fn advance<I: Isa>(&mut self, isa: I, bytes: usize) {
+        for line in 0..bytes.div_ceil(Self::LINE) {
+            isa.prefetch(self.next.wrapping_add(line * Self::LINE));
+        }
+        self.next = self.next.wrapping_add(bytes);
+    }
+}

@@ -1,0 +1,113 @@
+//! Attention against softmax in f64, and against itself however the work is divided.
+
+use std::ops::Range;
+
+use quernel_core::{Attention, Cpu, PIECE};
+
+use crate::random::Random;
+use crate::{bits, same_everywhere};
+
+const POSITIONS: usize = 2 * PIECE + 21;
+const SCALE: f32 = 0.9;
+
+struct Case {
+    head: usize,
+    keys: Vec<f32>,
+    values: Vec<f32>,
+    queries: Vec<f32>,
+    /// The positions that each query sees.
+    visible: Vec<Range<usize>>,
+}
+
+impl Case {
+    fn new(head: usize) -> Self {
+        let mut random = Random(head as u64);
+        let ends = [1, 2, 16, 17, PIECE - 1, PIECE, PIECE + 1, 2 * PIECE, POSITIONS];
+        let visible: Vec<_> = ends.iter().flat_map(|&end| [0..end, end.saturating_sub(20)..end]).collect();
+        let [keys, values, queries] =
+            [POSITIONS, POSITIONS, visible.len()].map(|rows| random.floats(rows * head));
+        Self { head, keys, values, queries, visible }
+    }
+
+    /// With `together` queries in a call, and pieces either merged as they come or kept apart first.
+    fn run(&self, cpu: Cpu, together: usize, apart: bool) -> Vec<f32> {
+        let attention = Attention::new(cpu, self.head).unwrap();
+        // Slots that were never stored hold NaN, which must not matter.
+        let mut cache = vec![vec![0xff; attention.piece_bytes()]; POSITIONS.div_ceil(PIECE)];
+        for (position, (key, value)) in
+            self.keys.chunks(self.head).zip(self.values.chunks(self.head)).enumerate()
+        {
+            attention.store(&mut cache[position / PIECE], position % PIECE, key, value).unwrap();
+        }
+        let (mut queries, len) = (self.queries.clone(), attention.state_len());
+        attention.prepare(&mut queries, SCALE);
+        let mut states = vec![0.0; self.visible.len() * len];
+        attention.start(&mut states);
+        let calls = queries.chunks(together * self.head).zip(self.visible.chunks(together));
+        for ((queries, visible), states) in calls.zip(states.chunks_mut(together * len)) {
+            for (index, piece) in cache.iter().enumerate() {
+                let start = index * PIECE;
+                let slots =
+                    |q: usize| visible[q].start.saturating_sub(start)..visible[q].end.saturating_sub(start);
+                if apart {
+                    let mut own = vec![0.0; states.len()];
+                    attention.start(&mut own);
+                    attention.attend(piece, &[], queries, &slots, &mut own).unwrap();
+                    states
+                        .chunks_mut(len)
+                        .zip(own.chunks(len))
+                        .for_each(|(s, own)| attention.merge(s, own).unwrap());
+                } else {
+                    attention.attend(piece, piece, queries, &slots, states).unwrap();
+                }
+            }
+        }
+        let mut out = vec![0.0; queries.len()];
+        states
+            .chunks(len)
+            .zip(out.chunks_mut(self.head))
+            .for_each(|(s, out)| attention.finish(s, out).unwrap());
+        out
+    }
+
+    fn exact(&self, query: usize, dimension: usize) -> f64 {
+        let q = &self.queries[query * self.head..][..self.head];
+        let weight = |position: usize| {
+            let products =
+                q.iter().zip(&self.keys[position * self.head..]).map(|(q, k)| f64::from(q * k * SCALE));
+            products.sum::<f64>().exp()
+        };
+        let seen = || self.visible[query].clone();
+        seen().map(|p| weight(p) * f64::from(self.values[p * self.head + dimension])).sum::<f64>()
+            / seen().map(weight).sum::<f64>()
+    }
+}
+
+#[test]
+fn matches_softmax_with_the_same_bits_however_it_is_divided() {
+    for head in [6, 48, 64, 112] {
+        let case = Case::new(head);
+        let expected = same_everywhere(|cpu| case.run(cpu, 1, false));
+        for (index, &actual) in expected.iter().enumerate().step_by(5) {
+            assert!((f64::from(actual) - case.exact(index / head, index % head)).abs() < 2e-3);
+        }
+        for (together, apart) in [(1, true), (2, false), (3, true), (5, false), (18, false), (18, true)] {
+            assert!(bits(&same_everywhere(|cpu| case.run(cpu, together, apart))) == bits(&expected));
+        }
+    }
+}
+
+#[test]
+fn large_values_saturate_and_faults_come_through() {
+    let mut case = Case::new(16);
+    case.values[..3].copy_from_slice(&[1e7, -1e7, f32::INFINITY]);
+    let out = same_everywhere(|cpu| case.run(cpu, 1, false));
+    assert!(out[0] == 65504.0 && out[1] == -65504.0 && out[2].is_nan());
+
+    let mut case = Case::new(16);
+    case.keys[PIECE * 16] = f32::NAN;
+    let out = same_everywhere(|cpu| case.run(cpu, 1, false));
+    for (out, visible) in out.chunks(16).zip(&case.visible) {
+        assert_eq!(out[0].is_nan(), visible.contains(&PIECE));
+    }
+}
