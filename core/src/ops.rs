@@ -66,6 +66,18 @@ fn sum_of_squares<I: Isa>(isa: I, values: &[f32]) -> f32 {
     sum.total()
 }
 
+/// Whether no value is an infinity or a NaN.
+pub fn are_finite(cpu: Cpu, values: &[f32]) -> bool {
+    let largest = dispatch!(cpu, |_isa| {
+        let mut largest = 0;
+        for value in values {
+            largest = largest.max(value.abs().to_bits());
+        }
+        largest
+    });
+    largest < f32::INFINITY.to_bits()
+}
+
 /// Multiplies each value by `factor`.
 pub fn scale(cpu: Cpu, values: &mut [f32], factor: f32) {
     dispatch!(cpu, |isa| map!(isa, values, |x| x * factor));

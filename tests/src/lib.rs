@@ -1,1 +1,78 @@
 //! Support shared by the whole-model tests.
+
+use std::path::{Path, PathBuf};
+
+use quernel::{
+    Context, ContextOptions, GgufWriter, ImportOptions, LoadOptions, Metadata, Model, ModelFile, Recipe,
+    TensorType,
+};
+
+/// The architectures, each of which has a tiny checkpoint of that name.
+pub const ARCHITECTURES: [&str; 5] = ["llama", "qwen2", "qwen3", "lfm2", "gemma4"];
+
+/// The folder of an architecture's tiny Hugging Face checkpoint.
+pub fn checkpoint(architecture: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/models").join(architecture)
+}
+
+/// A model file taken apart, so that a test can change it.
+#[derive(Clone)]
+pub struct Parts {
+    /// The keys.
+    pub metadata: Metadata,
+    /// Each tensor's name, type, dimensions and data.
+    pub tensors: Vec<(String, TensorType, Vec<usize>, Vec<u8>)>,
+}
+
+impl Parts {
+    /// An architecture's tiny checkpoint, converted.
+    pub fn of(architecture: &str, recipe: Recipe) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model.gguf");
+        quernel::quantize(checkpoint(architecture), &path, recipe, &ImportOptions::default()).unwrap();
+        let file = ModelFile::open(path).unwrap();
+        let tensors =
+            file.tensors().iter().map(|t| (t.name().into(), t.ty(), t.dims().into(), t.data().into()));
+        Self { metadata: Metadata::from(&file), tensors: tensors.collect() }
+    }
+
+    /// The parts as a GGUF file.
+    pub fn bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let list = self.tensors.iter().map(|(name, ty, dims, _)| (name.as_str(), *ty, dims.as_slice()));
+        let mut writer = GgufWriter::new(&mut bytes, &self.metadata, list).unwrap();
+        self.tensors.iter().for_each(|(.., data)| writer.write_data(data).unwrap());
+        writer.finish().unwrap();
+        bytes
+    }
+
+    /// The parts as a model.
+    pub fn load(&self, options: &LoadOptions) -> Result<Model, quernel::Error> {
+        Model::load(ModelFile::from_bytes(self.bytes())?, options)
+    }
+}
+
+/// A context of `size` tokens that takes `batch` at a step.
+pub fn context(model: &Model, size: usize, batch: usize) -> Context {
+    let mut options = ContextOptions::default();
+    (options.size, options.batch) = (Some(size), Some(batch));
+    model.context(&options).unwrap()
+}
+
+/// The logits of every position, as bits.
+pub fn logit_bits(context: &mut Context, tokens: &[u32]) -> Vec<Vec<u32>> {
+    let mut all = Vec::new();
+    context.evaluate_each(tokens, |_, logits| all.push(bits(logits))).unwrap();
+    all
+}
+
+/// The bits of each value.
+pub fn bits(values: &[f32]) -> Vec<u32> {
+    values.iter().map(|value| value.to_bits()).collect()
+}
+
+/// Seeded token ids below 256, which every tiny model has.
+pub fn tokens(seed: u32, count: usize) -> Vec<u32> {
+    let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
+    std::iter::successors(Some(seed), next).skip(1).take(count).map(|state| state >> 24).collect()
+}

@@ -2,7 +2,7 @@
 
 use core::arch::x86_64::*;
 
-use super::{Codes, HasCodes, Isa, Level, Rows, bytes, cpuid, intrinsics, read, write};
+use super::{Codes, HasCodes, Isa, Level, Pieces, bytes, cpuid, intrinsics, read, write};
 use crate::unroll::{each, unroll};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,8 +120,8 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
             let v = _mm_unpacklo_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256::<1>(v));
             write(_mm_cvtsi128_si64(v), to)
         }
-        fn transpose(rows: Rows<'_>, offset: usize) -> [__m256i; 4] {
-            let [a, b, c, d] = each!(|row| _mm256_setr_m128i(rows.read(row, offset), rows.read(row + 4, offset)));
+        fn transpose(rows: Pieces<'_>) -> [__m256i; 4] {
+            let [a, b, c, d] = each!(|row| _mm256_setr_m128i(rows.read(row), rows.read(row + 4)));
             let (ab, cd) = (_mm256_unpacklo_epi32(a, b), _mm256_unpacklo_epi32(c, d));
             let (first, second) = (_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
             let (ab, cd) = (_mm256_unpackhi_epi32(a, b), _mm256_unpackhi_epi32(c, d));

@@ -2,7 +2,7 @@
 
 use core::arch::x86_64::*;
 
-use super::{HasCodes, Isa, Level, Rows, bytes, cpuid, intrinsics, read, write};
+use super::{HasCodes, Isa, Level, Pieces, bytes, cpuid, intrinsics, read, write};
 use crate::unroll::each;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,12 +49,12 @@ impl Isa for Avx512 {
         fn load_bytes(from: &[u8]) -> __m512i { _mm512_cvtepu8_epi32(read(from)) }
         fn load_halves(from: &[u8]) -> __m512i { _mm512_cvtepu16_epi32(read(from)) }
         fn store_bytes(v: __m512i, to: &mut [u8]) { write(_mm512_cvtepi32_epi8(v), to) }
-        fn transpose(rows: Rows<'_>, offset: usize) -> [__m512i; 4] {
+        fn transpose(rows: Pieces<'_>) -> [__m512i; 4] {
             let [a, b, c, d] = each!(|row| {
-                let v = _mm512_castsi128_si512(rows.read(row, offset));
-                let v = _mm512_inserti32x4::<1>(v, rows.read(row + 4, offset));
-                let v = _mm512_inserti32x4::<2>(v, rows.read(row + 8, offset));
-                _mm512_inserti32x4::<3>(v, rows.read(row + 12, offset))
+                let v = _mm512_castsi128_si512(rows.read(row));
+                let v = _mm512_inserti32x4::<1>(v, rows.read(row + 4));
+                let v = _mm512_inserti32x4::<2>(v, rows.read(row + 8));
+                _mm512_inserti32x4::<3>(v, rows.read(row + 12))
             });
             let (ab, cd) = (_mm512_unpacklo_epi32(a, b), _mm512_unpacklo_epi32(c, d));
             let (first, second) = (_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));

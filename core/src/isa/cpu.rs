@@ -150,6 +150,22 @@ impl Cpu {
         with_isa!(self, |isa| level_of(isa))
     }
 
+    /// Reads `bytes` as fast as memory allows, as a yardstick for the kernels. Returns the wrapping sum of
+    /// the words in their whole groups of 64.
+    pub fn checksum(self, bytes: &[u8]) -> u32 {
+        const AHEAD: usize = 4096;
+        dispatch!(self, |isa| {
+            let mut sums = [0u32; 16];
+            for line in bytes.as_chunks::<64>().0 {
+                isa.prefetch(line.as_ptr().wrapping_add(AHEAD));
+                for (sum, word) in sums.iter_mut().zip(line.as_chunks().0) {
+                    *sum = sum.wrapping_add(u32::from_le_bytes(*word));
+                }
+            }
+            sums.into_iter().fold(0, u32::wrapping_add)
+        })
+    }
+
     pub(crate) fn lanes(self) -> usize {
         fn lanes_of<I: Isa>(_: I) -> usize {
             I::LANES

@@ -15,7 +15,7 @@ mod vector;
 use bytemuck::Pod;
 pub use cpu::{Cpu, Level};
 pub(crate) use cpu::{Token, dispatch, enter, with_isa};
-pub(crate) use rows::Rows;
+pub(crate) use rows::{Part, Pieces, Rows};
 pub(crate) use scalar::Scalar;
 pub(crate) use vector::{Floats, Ints, Quad, Vectors, bytes};
 
@@ -72,8 +72,8 @@ pub(crate) trait Isa: Copy {
     fn load_halves(self, from: &[u8]) -> Self::I;
     /// The low byte of each lane.
     fn store_bytes(self, v: Self::I, to: &mut [u8]);
-    /// The 16 bytes at `offset` of each row, as four words, with a row to each lane.
-    fn transpose(self, rows: Rows<'_>, offset: usize) -> [Self::I; 4];
+    /// The 16 bytes of each row as four words, with a row to each lane.
+    fn transpose(self, rows: Pieces<'_>) -> [Self::I; 4];
 
     fn and(self, a: Self::I, b: Self::I) -> Self::I;
     fn or(self, a: Self::I, b: Self::I) -> Self::I;

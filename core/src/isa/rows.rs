@@ -1,4 +1,4 @@
-//! One block from each of several rows, bounds-checked once rather than at every load.
+//! The same place in several rows, bounds-checked once for a block rather than at every load.
 
 use core::marker::PhantomData;
 
@@ -6,42 +6,68 @@ use bytemuck::Pod;
 
 use super::MAX_LANES;
 
-/// Equally long byte ranges, one for each lane.
+/// Equally long rows of bytes, one for each lane.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'a> {
-    /// Invariant: `len` bytes are readable from `skip` bytes past each of these, for `'a`.
+    /// Invariant: `len` bytes are readable from each of these, for `'a`.
     starts: [*const u8; MAX_LANES],
-    skip: usize,
     len: usize,
     borrow: PhantomData<&'a [u8]>,
 }
 
+/// A range of each of some [`Rows`].
+#[derive(Clone, Copy)]
+pub(crate) struct Part<'a> {
+    rows: &'a Rows<'a>,
+    /// Invariant: this and `len` add up to at most the length of a row.
+    start: usize,
+    len: usize,
+}
+
+/// A [`Part`] of sixteen bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Pieces<'a> {
+    rows: &'a Rows<'a>,
+    start: usize,
+}
+
 impl<'a> Rows<'a> {
     /// The rows at the start of `data`, which holds at least one. Lanes past its end repeat its last row.
-    #[inline(always)]
-    pub(crate) fn new(data: &'a [u8], row_bytes: usize) -> Self {
-        let last = data.len().checked_sub(row_bytes).expect("a panel has a row");
+    #[inline]
+    pub(crate) fn new(data: &'a [u8], len: usize) -> Self {
+        let last = data.len().checked_sub(len).expect("a panel has a row");
         let mut starts = [data.as_ptr(); MAX_LANES];
         let mut offset = 0;
         for start in &mut starts {
             *start = start.wrapping_add(offset);
-            offset = last.min(offset + row_bytes);
+            offset = last.min(offset + len);
         }
-        Self { starts, skip: 0, len: row_bytes, borrow: PhantomData }
+        Self { starts, len, borrow: PhantomData }
     }
 
-    /// The `len` bytes at `offset` of each row.
+    /// The `len` bytes at `start` of each row.
     #[inline(always)]
-    pub(crate) fn part(self, offset: usize, len: usize) -> Self {
-        assert!(len <= self.len && offset <= self.len - len);
-        Self { skip: self.skip + offset, len, ..self }
+    pub(crate) fn part(&self, start: usize, len: usize) -> Part<'_> {
+        assert!(len <= self.len && start <= self.len - len);
+        Part { rows: self, start, len }
     }
+}
 
-    /// The value at `offset` of a lane's row.
+impl<'a> Part<'a> {
+    /// The sixteen bytes at `offset` of each row's part.
     #[inline(always)]
-    pub(crate) fn read<T: Pod>(&self, lane: usize, offset: usize) -> T {
-        assert!(size_of::<T>() <= self.len && offset <= self.len - size_of::<T>());
-        // SAFETY: the assertion keeps the read within the readable `len` bytes, and any bytes are a `Pod`.
-        unsafe { self.starts[lane].add(self.skip).add(offset).cast::<T>().read_unaligned() }
+    pub(crate) fn pieces(self, offset: usize) -> Pieces<'a> {
+        assert!(16 <= self.len && offset <= self.len - 16);
+        Pieces { rows: self.rows, start: self.start + offset }
+    }
+}
+
+impl Pieces<'_> {
+    /// A lane's sixteen bytes.
+    #[inline(always)]
+    pub(crate) fn read<T: Pod>(self, lane: usize) -> T {
+        const { assert!(size_of::<T>() == 16) };
+        // SAFETY: `Rows::part` and `Part::pieces` kept these bytes within the row, and any bytes are a `Pod`.
+        unsafe { self.rows.starts[lane].add(self.start).cast::<T>().read_unaligned() }
     }
 }

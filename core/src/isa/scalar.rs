@@ -1,6 +1,6 @@
 //! One lane of plain Rust: the instruction set that runs anywhere, and that defines what the others do.
 
-use super::{Codes, HasCodes, Isa, Level, Rows, read, write};
+use super::{Codes, HasCodes, Isa, Level, Pieces, read, write};
 use crate::{f16_to_f32, f32_to_f16};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl Isa for Scalar {
         fn load_bytes(from: &[u8]) -> i32 { from[0].into() }
         fn load_halves(from: &[u8]) -> i32 { read::<u16>(from).into() }
         fn store_bytes(v: i32, to: &mut [u8]) { to[0] = v as u8 }
-        fn transpose(rows: Rows<'_>, offset: usize) -> [i32; 4] { rows.read(0, offset) }
+        fn transpose(rows: Pieces<'_>) -> [i32; 4] { rows.read(0) }
 
         fn and(a: i32, b: i32) -> i32 { a & b }
         fn or(a: i32, b: i32) -> i32 { a | b }

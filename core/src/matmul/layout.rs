@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::{Matrix, Panel};
 use crate::format::unpack::{Sink, Unpack, Words};
-use crate::isa::{Ints, Isa, Quad, Rows, read};
+use crate::isa::{Ints, Isa, Part, Quad, Rows, read};
 use crate::unroll::each;
 
 /// Where a block's edge is, and how long: see [`Unpack::LEAD`].
@@ -34,11 +34,20 @@ impl<'a, I: Isa, F: Unpack> Panel<'a, I> for FileOrder<'a, I, F> {
 
     #[inline(always)]
     fn unpack(&self, block: usize, to: &mut impl Sink<I>) {
-        F::unpack(Self { rows: self.rows.part(block * size_of::<F>(), size_of::<F>()), ..*self }, to);
+        let part = self.rows.part(block * size_of::<F>(), size_of::<F>());
+        F::unpack(Transposing::<I, F> { isa: self.isa, part, format: PhantomData }, to);
     }
 }
 
-impl<I: Isa, F: Unpack> FileOrder<'_, I, F> {
+/// One block of a [`FileOrder`] panel.
+#[derive(Clone, Copy)]
+struct Transposing<'a, I, F> {
+    isa: I,
+    part: Part<'a>,
+    format: PhantomData<F>,
+}
+
+impl<I: Isa, F: Unpack> Transposing<'_, I, F> {
     /// The `len` bytes at `offset`, under whatever follows them.
     ///
     /// Neighbours come from the same 16 bytes, and the compiler transposes those once.
@@ -55,7 +64,7 @@ impl<I: Isa, F: Unpack> FileOrder<'_, I, F> {
     }
 }
 
-impl<I: Isa, F: Unpack> Words<I> for FileOrder<'_, I, F> {
+impl<I: Isa, F: Unpack> Words<I> for Transposing<'_, I, F> {
     #[inline(always)]
     fn word(self, offset: usize) -> Ints<I> {
         self.bytes(offset, 4)
@@ -69,7 +78,7 @@ impl<I: Isa, F: Unpack> Words<I> for FileOrder<'_, I, F> {
 
     #[inline(always)]
     fn quad(self, offset: usize) -> Quad<I> {
-        let words = self.isa.transpose(self.rows, offset);
+        let words = self.isa.transpose(self.part.pieces(offset));
         Quad(each!(|k| Ints(self.isa, words[k])))
     }
 }

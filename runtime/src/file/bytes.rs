@@ -68,11 +68,6 @@ impl Bytes {
         Self { storage: Arc::clone(&self.storage), range: start..start + len }
     }
 
-    /// Whether the bytes are a file's pages and not memory of our own.
-    pub fn is_mapped(&self) -> bool {
-        matches!(*self.storage, Storage::Mapping(_))
-    }
-
     /// Lets mapped pages leave the resident set. They can still be read.
     pub fn release(&self) {
         if let Storage::Mapping(mapping) = &*self.storage {

@@ -19,6 +19,7 @@ pub(crate) use atomic::{AtomicFile, check_output_is_not_input};
 pub(crate) use bytes::Bytes;
 pub use error::FileError;
 pub use foreign::ForeignFile;
+pub(crate) use getters::FromValue;
 pub use metadata::{Metadata, OwnedValue};
 pub use model_file::ModelFile;
 pub use tensor::Tensor;

@@ -1,0 +1,222 @@
+//! Joins a file's hyperparameters and tensors into a [`Graph`].
+
+use quernel_core::{Cpu, PIECE};
+
+use super::architecture::Architecture;
+use super::config::{Config, HeadConfig};
+use super::graph::{
+    Attention, Convolution, Graph, Heads, Layer, LayerInput, LayerInputs, Memory, Mixer, Projection,
+    Residual, Rope,
+};
+use super::tensors::Tensors;
+use crate::error::checked;
+use crate::{Error, FileError, ModelFile};
+
+struct Builder<'a> {
+    architecture: &'a Architecture,
+    config: &'a Config,
+    cpu: Cpu,
+    tensors: Tensors<'a>,
+    memories: Vec<Memory>,
+    /// The latest cache without a window and the latest with one: its index, and its key-value heads.
+    latest_caches: [Option<(usize, usize)>; 2],
+}
+
+pub(super) fn build(
+    file: &ModelFile,
+    architecture: &Architecture,
+    config: &Config,
+    cpu: Cpu,
+) -> Result<Graph, Error> {
+    let tensors = Tensors::new(file, cpu)?;
+    let mut builder =
+        Builder { architecture, config, cpu, tensors, memories: Vec::new(), latest_caches: [None; 2] };
+    let width = config.width;
+    let embedding = builder.tensors.rows_of("token_embd.weight", width)?;
+    let layers = (0..config.layers.len()).map(|index| builder.layer(index)).collect::<Result<_, _>>()?;
+    let has_head = builder.tensors.has("output.weight");
+    let graph = Graph {
+        width,
+        epsilon: config.epsilon,
+        gate: architecture.gate,
+        embedding_scale: if architecture.is_gemma { libm::sqrtf(width as f32) } else { 1.0 },
+        layer_inputs: builder.layer_inputs(embedding.rows)?,
+        ropes: builder.ropes()?,
+        layers,
+        final_norm: builder.tensors.vector(architecture.final_norm, width)?,
+        head: has_head.then(|| builder.tensors.matrix("output.weight", embedding.rows, width)).transpose()?,
+        embedding,
+        logit_cap: config.logit_cap,
+        memories: builder.memories,
+    };
+    builder.tensors.finish(architecture.name)?;
+    Ok(graph)
+}
+
+/// The name of a layer's tensor of weights.
+fn name(layer: usize, part: &str) -> String {
+    format!("blk.{layer}.{part}.weight")
+}
+
+impl Builder<'_> {
+    fn layer(&mut self, index: usize) -> Result<Layer, Error> {
+        let width = self.config.width;
+        let (mixer, mixer_output) = if self.config.layers[index].kv_heads == 0 {
+            (
+                Mixer::Convolution(self.convolution(index)?),
+                self.residual(index, "shortconv.out_proj", width, None)?,
+            )
+        } else {
+            let attention = self.attention(index)?;
+            let output = self.residual(
+                index,
+                "attn_output",
+                attention.shape.query_width(),
+                Some("post_attention_norm"),
+            )?;
+            (Mixer::Attention(attention), output)
+        };
+        // The tensors know the size of the feed-forward network better than the keys do.
+        let gate = self.tensors.rows_of(&name(index, "ffn_gate"), width)?;
+        Ok(Layer {
+            mixer_norm: self.tensors.vector(&name(index, "attn_norm"), width)?,
+            mixer,
+            mixer_output,
+            feed_forward_norm: self.tensors.vector(&name(index, "ffn_norm"), width)?,
+            up: self.tensors.matrix(&name(index, "ffn_up"), gate.rows, width)?,
+            down: self.residual(index, "ffn_down", gate.rows, Some("post_ffw_norm"))?,
+            gate,
+            input: self.layer_input(index)?,
+            scale: self
+                .tensors
+                .vector_if(false, &name(index, "layer_output_scale"), 1)?
+                .map(|scale| scale[0]),
+        })
+    }
+
+    fn residual(
+        &mut self,
+        layer: usize,
+        part: &str,
+        columns: usize,
+        norm: Option<&str>,
+    ) -> Result<Residual, Error> {
+        let width = self.config.width;
+        let norm = norm.filter(|_| self.architecture.is_gemma);
+        Ok(Residual {
+            weights: self.tensors.matrix(&name(layer, part), width, columns)?,
+            norm: norm.map(|norm| self.tensors.vector(&name(layer, norm), width)).transpose()?,
+        })
+    }
+
+    fn attention(&mut self, index: usize) -> Result<Attention, Error> {
+        let layer = &self.config.layers[index];
+        let kind = usize::from(layer.window.is_some());
+        let size = self.config.heads[kind].size;
+        let kernel = checked(quernel_core::Attention::new(self.cpu, size));
+        let (mut key, mut value) = (None, None);
+        if index < self.config.first_shared {
+            key = Some(self.projection(index, "k", layer.kv_heads, size)?);
+            if !self.architecture.is_gemma || self.tensors.has(&name(index, "attn_v")) {
+                value = Some(self.projection(index, "v", layer.kv_heads, size)?);
+            }
+            self.latest_caches[kind] = Some((self.memories.len(), layer.kv_heads));
+            let bytes_per_position = layer.kv_heads * (kernel.piece_bytes() / PIECE);
+            self.memories.push(Memory { bytes_per_position, granule: PIECE, reach: layer.window });
+        } else {
+            ["attn_k", "attn_v", "attn_k_norm"]
+                .iter()
+                .for_each(|part| self.tensors.ignore(&name(index, part)));
+        }
+        let cache = self.latest_caches[kind].filter(|&(_, kv_heads)| kv_heads == layer.kv_heads);
+        let (memory, kv_heads) = cache.ok_or_else(|| FileError::WrongValue {
+            key: format!("{}.attention.shared_kv_layers", self.architecture.name),
+            expected: format!("few enough that layer {index} has an earlier one of its kind and shape"),
+            found: (self.config.layers.len() - self.config.first_shared).to_string(),
+        })?;
+        Ok(Attention {
+            shape: Heads { kernel, size, kv_heads, group: layer.heads / kv_heads, window: layer.window },
+            query: self.projection(index, "q", layer.heads, size)?,
+            key,
+            value,
+            normalizes_values: self.architecture.is_gemma,
+            score_scale: if self.architecture.is_gemma { 1.0 } else { 1.0 / libm::sqrtf(size as f32) },
+            rope: if self.architecture.is_gemma { kind } else { 0 },
+            memory,
+        })
+    }
+
+    fn projection(
+        &mut self,
+        layer: usize,
+        letter: &str,
+        heads: usize,
+        size: usize,
+    ) -> Result<Projection, Error> {
+        let stem = format!("blk.{layer}.attn_{letter}");
+        let has_norm = self.architecture.normalizes_heads && letter != "v";
+        Ok(Projection {
+            weights: self.tensors.matrix(&format!("{stem}.weight"), heads * size, self.config.width)?,
+            bias: self.tensors.vector_if(
+                self.architecture.needs_biases,
+                &format!("{stem}.bias"),
+                heads * size,
+            )?,
+            norm: has_norm.then(|| self.tensors.vector(&format!("{stem}_norm.weight"), size)).transpose()?,
+        })
+    }
+
+    fn convolution(&mut self, layer: usize) -> Result<Convolution, Error> {
+        let (width, count) = (self.config.width, self.config.taps);
+        let by_channel = self.tensors.decoded(&name(layer, "shortconv.conv"), width, count)?;
+        let taps = (0..count).flat_map(|tap| by_channel[tap..].iter().step_by(count).copied()).collect();
+        let input = self.tensors.matrix(&name(layer, "shortconv.in_proj"), 3 * width, width)?;
+        self.memories.push(Memory {
+            bytes_per_position: width * size_of::<f32>(),
+            granule: 1,
+            reach: Some(count),
+        });
+        Ok(Convolution { input, taps, memory: self.memories.len() - 1 })
+    }
+
+    fn layer_input(&mut self, layer: usize) -> Result<Option<LayerInput>, Error> {
+        let slice = self.config.layer_input_width;
+        if slice == 0 {
+            return Ok(None);
+        }
+        let gate = self.tensors.matrix(&name(layer, "inp_gate"), slice, self.config.width)?;
+        Ok(Some(LayerInput { gate, output: self.residual(layer, "proj", slice, Some("post_norm"))? }))
+    }
+
+    fn layer_inputs(&mut self, vocab_size: usize) -> Result<Option<LayerInputs>, Error> {
+        let slice = self.config.layer_input_width;
+        if slice == 0 {
+            return Ok(None);
+        }
+        let all = slice * self.config.layers.len();
+        Ok(Some(LayerInputs {
+            table: self.tensors.matrix("per_layer_token_embd.weight", vocab_size, all)?,
+            projection: self.tensors.matrix("per_layer_model_proj.weight", all, self.config.width)?,
+            norm: self.tensors.vector("per_layer_proj_norm.weight", slice)?,
+        }))
+    }
+
+    fn ropes(&mut self) -> Result<Vec<Rope>, Error> {
+        let [global, sliding] = self.config.heads;
+        let divisors = self.tensors.vector_if(false, "rope_freqs.weight", global.rotated / 2)?;
+        let mut ropes = vec![self.rope(global, divisors.as_deref())];
+        ropes.extend(self.architecture.is_gemma.then(|| self.rope(sliding, None)));
+        Ok(ropes)
+    }
+
+    fn rope(&self, head: HeadConfig, divisors: Option<&[f32]>) -> Rope {
+        let frequency = |pair: usize| {
+            let plain = libm::pow(head.rope_base.into(), -2.0 * pair as f64 / head.rotated as f64);
+            (plain / f64::from(head.rope_divisor * divisors.map_or(1.0, |divisors| divisors[pair]))) as f32
+        };
+        Rope {
+            pairing: self.architecture.pairing,
+            frequencies: (0..head.rotated / 2).map(frequency).collect(),
+        }
+    }
+}
