@@ -3,6 +3,7 @@
 mod context;
 mod error;
 mod file;
+mod generate;
 #[cfg(feature = "hub")]
 mod hub;
 mod import;
@@ -15,6 +16,7 @@ mod text;
 pub use context::{Canceller, Context, ContextOptions};
 pub use error::Error;
 pub use file::*;
+pub use generate::*;
 #[cfg(feature = "hub")]
 pub use hub::*;
 pub use import::*;
