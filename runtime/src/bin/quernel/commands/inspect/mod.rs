@@ -1,0 +1,125 @@
+//! `quernel inspect`: what a file holds, and how it would run here.
+
+mod json;
+mod text;
+mod verify;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use quernel::{Model, ModelFile, Residency, Tensor, ThreadChoice};
+use quernel_core::{Level, TensorType};
+
+use crate::engine::{Engine, MODEL_HELP};
+use crate::failure::Result;
+use crate::output;
+use verify::Verdict;
+
+const USUAL_CONTEXT: usize = 8192;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(help = MODEL_HELP)]
+    model: PathBuf,
+    /// List every tensor
+    #[arg(long)]
+    tensors: bool,
+    /// List every key of the metadata
+    #[arg(long)]
+    metadata: bool,
+    /// Scan every block, and name any that is not finite
+    #[arg(long)]
+    verify: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    engine: Engine,
+}
+
+struct Report<'a> {
+    args: &'a Args,
+    file: ModelFile,
+    level: Level,
+    threads: ThreadChoice,
+    /// Or why the file cannot run.
+    model: std::result::Result<Model, quernel::Error>,
+    verdict: Option<Verdict>,
+}
+
+/// The tensors that share a type and a kernel.
+struct Group {
+    ty: TensorType,
+    kernel: Option<String>,
+    tensors: usize,
+    bytes: u64,
+}
+
+pub fn main(args: &Args) -> Result {
+    let mut options = args.engine.load_options()?;
+    // Either of these would read every weight.
+    (options.residency, options.prepack) = (Residency::Mapped, false);
+    let file = args.engine.threads.open(&args.model)?;
+    let report = Report {
+        args,
+        level: args.engine.level()?,
+        threads: options.pool.choose_threads(),
+        model: Model::load(file.clone(), &options),
+        verdict: args.verify.then(|| Verdict::of(&file)),
+        file,
+    };
+    if args.json {
+        output::line(json::render(&report))?;
+    } else {
+        output::write(text::render(&report)?)?;
+    }
+    report.verdict.map_or(Ok(()), |verdict| verdict.outcome())
+}
+
+impl Report<'_> {
+    fn model(&self) -> Option<&Model> {
+        self.model.as_ref().ok()
+    }
+
+    /// The context for which memory is given. None is made, since that would read the weights.
+    fn context_size(&self, model: &Model) -> usize {
+        self.args.engine.ctx.unwrap_or(model.trained_context().min(USUAL_CONTEXT))
+    }
+
+    fn key(&self, key: &str) -> Option<&str> {
+        self.file.get(key)?.as_str()
+    }
+
+    /// The kernel that would run with the options given, if the model runs and uses the tensor.
+    fn kernel(&self, tensor: &Tensor) -> Option<String> {
+        let kernel = self.model()?.kernel(tensor.name())?;
+        Some(if self.args.engine.prepack { kernel.replace("file-order", "prepacked") } else { kernel })
+    }
+
+    /// The largest first.
+    fn groups(&self) -> Vec<Group> {
+        let mut totals = BTreeMap::<_, (usize, u64)>::new();
+        for tensor in self.file.tensors() {
+            let (tensors, bytes) = totals.entry((tensor.ty(), self.kernel(tensor))).or_default();
+            *tensors += 1;
+            *bytes += tensor.data().len() as u64;
+        }
+        let groups =
+            totals.into_iter().map(|((ty, kernel), (tensors, bytes))| Group { ty, kernel, tensors, bytes });
+        let mut groups: Vec<_> = groups.collect();
+        groups.sort_by_key(|group| std::cmp::Reverse(group.bytes));
+        groups
+    }
+
+    fn parameters(&self) -> u64 {
+        self.file.tensors().iter().map(|tensor| tensor.rows() as u64 * tensor.columns() as u64).sum()
+    }
+
+    fn tensor_bytes(&self) -> u64 {
+        self.file.tensors().iter().map(|tensor| tensor.data().len() as u64).sum()
+    }
+
+    fn residency(&self) -> &'static str {
+        if self.args.engine.residency == Residency::Heap { "heap" } else { "mapped" }
+    }
+}

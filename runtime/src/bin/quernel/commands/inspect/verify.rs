@@ -1,0 +1,77 @@
+//! Scanning the weights for damage.
+
+use quernel::{ModelFile, Tensor, printable};
+
+use crate::failure::{Result, failed};
+use crate::output::counted;
+use crate::{progress, values};
+
+pub struct Verdict {
+    pub damage: Vec<Damage>,
+    /// Tensors of types that cannot be decoded.
+    pub unchecked: usize,
+}
+
+/// The blocks of one tensor that are not finite.
+pub struct Damage {
+    pub tensor: String,
+    pub blocks: u64,
+    /// The row of the first, and its place among the blocks of that row.
+    pub row: u64,
+    pub block: u64,
+}
+
+impl Verdict {
+    pub fn of(file: &ModelFile) -> Self {
+        let bytes = |tensor: &Tensor| tensor.data().len() as u64;
+        let bar = progress::bar("verifying", file.tensors().iter().map(bytes).sum());
+        let mut verdict = Self { damage: Vec::new(), unchecked: file.unknown_tensors().count() };
+        for tensor in file.tensors() {
+            match scan(tensor) {
+                Ok(damage) => verdict.damage.extend(damage),
+                Err(_) => verdict.unchecked += 1,
+            }
+            bar.inc(bytes(tensor));
+        }
+        verdict
+    }
+
+    pub fn outcome(&self) -> Result {
+        if let Some(first) = self.damage.first() {
+            return failed(format!(
+                "the weights are not finite in {}, starting with `{}`; download or convert the model again",
+                counted(self.damage.len(), "tensor"),
+                printable(&first.tensor),
+            ));
+        }
+        if self.unchecked > 0 {
+            let tensors = counted(self.unchecked, "tensor");
+            return failed(format!(
+                "{tensors} could not be decoded and checked; choose a file of another type"
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn scan(tensor: &Tensor) -> Result<Option<Damage>> {
+    let block_values = tensor.ty().block_values();
+    let row_blocks = (tensor.columns() / block_values) as u64;
+    // With no early exit, so that it vectorises.
+    let are_finite = |values: &[f32]| values.iter().fold(true, |all, value| all & value.is_finite());
+    let (mut damage, mut passed) = (None, 0);
+    values::for_each_run(tensor, |run| {
+        if !are_finite(run) {
+            for (index, _) in (passed..).zip(run.chunks(block_values)).filter(|(_, block)| !are_finite(block))
+            {
+                let (row, block) = (index / row_blocks, index % row_blocks);
+                damage
+                    .get_or_insert_with(|| Damage { tensor: tensor.name().into(), blocks: 0, row, block })
+                    .blocks += 1;
+            }
+        }
+        passed += (run.len() / block_values) as u64;
+        Ok(())
+    })?;
+    Ok(damage)
+}

@@ -1,0 +1,11 @@
+//! One module for each command, with its `Args` and its `main`.
+
+pub mod bench;
+pub mod chat;
+pub mod dump;
+pub mod inspect;
+pub mod logits;
+pub mod perplexity;
+pub mod quantize;
+pub mod run;
+pub mod tokenize;

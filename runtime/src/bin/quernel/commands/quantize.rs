@@ -1,0 +1,60 @@
+//! `quernel quantize`: a model in other types.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use quernel::{ImportOptions, ImportProgress, Recipe, quantize};
+
+use crate::engine::{MODEL_HELP, Threads};
+use crate::failure::Result;
+use crate::output;
+use crate::progress::ImportBars;
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(help = MODEL_HELP)]
+    model: PathBuf,
+    /// The GGUF file to write
+    out: PathBuf,
+    #[arg(value_name = "TYPE", help = type_help())]
+    recipe: Recipe,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+fn type_help() -> String {
+    let names: Vec<_> = Recipe::ALL.iter().map(|recipe| recipe.name()).collect();
+    format!("In any letter case, one of {}", names.join(", "))
+}
+
+pub fn main(args: &Args) -> Result {
+    let start = Instant::now();
+    // The first Ctrl-C lets the partial file be removed; a second does not wait for that.
+    ctrlc::set_handler(|| {
+        if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(1);
+        }
+    })?;
+    let bars = ImportBars::default();
+    let show = |progress: ImportProgress<'_>| {
+        bars.show(progress);
+        if IS_INTERRUPTED.load(Ordering::Relaxed) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    };
+    let mut options = ImportOptions::from_env();
+    options.pool = args.threads.pool()?;
+    options.progress = Some(&show);
+    quantize(&args.model, &args.out, args.recipe, &options)?;
+    drop(bars);
+
+    let (path, size) = (output::shown(&args.out), output::size(args.out.metadata()?.len()));
+    output::note(format!("wrote {path}: {}, {size}, in {:.1} s", args.recipe, start.elapsed().as_secs_f64()));
+    Ok(())
+}

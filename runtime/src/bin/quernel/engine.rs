@@ -1,0 +1,146 @@
+//! Finding and loading a model, with the options of every command that runs one.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use quernel::{
+    Context, ContextOptions, Error, ImportOptions, LoadOptions, Model, ModelFile, PoolOptions, Residency,
+    TokenError, resolve_model,
+};
+use quernel_core::{Cpu, Level};
+
+use crate::failure::{Result, failed};
+use crate::output;
+use crate::progress::ImportBars;
+
+pub const MODEL_HELP: &str = "A GGUF file, a Hugging Face folder, or a hub id: owner/repo or owner/repo:TYPE";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Engine")]
+pub struct Engine {
+    #[command(flatten)]
+    pub threads: Threads,
+    /// Tokens per step
+    #[arg(long, value_name = "N", value_parser = positive())]
+    batch: Option<usize>,
+    /// Tokens that the context can hold
+    #[arg(long, value_name = "N", value_parser = positive())]
+    pub ctx: Option<usize>,
+    /// The instruction set [default: the best that the CPU has]
+    #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = level())]
+    isa: Option<Level>,
+    /// Whether weights are read from the mapped file, or copied to the heap
+    #[arg(long, value_name = "WHERE", default_value = "mapped", ignore_case = true, value_parser = residency())]
+    pub residency: Residency,
+    /// Reorder the weights for the kernels while loading
+    #[arg(long)]
+    pub prepack: bool,
+}
+
+#[derive(clap::Args, Default)]
+pub struct Threads {
+    /// Threads to run [default: one for each fast core]
+    #[arg(short, long, value_name = "N", value_parser = positive())]
+    threads: Option<usize>,
+}
+
+impl Threads {
+    pub fn pool(&self) -> Result<PoolOptions> {
+        let options = PoolOptions::from_env()?;
+        Ok(match self.threads {
+            Some(threads) => options.threads(threads),
+            None => options,
+        })
+    }
+
+    /// Opens a model's file, after downloading and converting it if need be.
+    pub fn open(&self, model: &Path) -> Result<ModelFile> {
+        let bars = ImportBars::default();
+        let mut options = ImportOptions::from_env();
+        options.pool = self.pool()?;
+        let show = |progress: quernel::ImportProgress<'_>| {
+            bars.show(progress);
+            ControlFlow::Continue(())
+        };
+        options.progress = Some(&show);
+        Ok(ModelFile::open(resolve_model(model, &options)?)?)
+    }
+}
+
+impl Engine {
+    /// The level that would run.
+    pub fn level(&self) -> Result<Level> {
+        match self.isa {
+            Some(level) if Cpu::new(level).is_none() => Err(Error::Level { level }.into()),
+            level => Ok(level.unwrap_or_else(|| Cpu::best().level())),
+        }
+    }
+
+    pub fn load_options(&self) -> Result<LoadOptions> {
+        let mut options = LoadOptions::default();
+        options.level = Some(self.level()?);
+        options.residency = self.residency;
+        options.prepack = self.prepack;
+        options.pool = self.threads.pool()?;
+        Ok(options)
+    }
+
+    pub fn load(&self, model: &Path) -> Result<Model> {
+        let options = self.load_options()?;
+        let model = Model::load(self.threads.open(model)?, &options)?;
+        if self.isa.is_none() && model.level() == Level::Scalar {
+            output::warning("this CPU has no vector instructions that quernel can use, so it will be slow");
+        }
+        // The model lives until exit, which frees its memory faster than its destructors would.
+        std::mem::forget(model.clone());
+        Ok(model)
+    }
+
+    /// A context of the size asked for, or else of `size`, or else of the model's default size.
+    pub fn context(&self, model: &Model, size: Option<usize>) -> std::result::Result<Context, Error> {
+        let mut options = ContextOptions::default();
+        options.size = self.ctx.or(size);
+        options.batch = self.batch;
+        model.context(&options)
+    }
+
+    /// Loads a model with a context, a tokenizer and, if asked, a chat template.
+    pub fn load_for_text(&self, model: &Path, uses_template: bool) -> Result<Context> {
+        let model = self.load(model)?;
+        let prepare = || {
+            model.tokenizer()?;
+            if uses_template {
+                model.chat_template()?;
+            }
+            Ok(())
+        };
+        // Making a context maps the weights' pages, which takes about as long as building a tokenizer.
+        let context = std::thread::scope(|scope| {
+            let _ = std::thread::Builder::new().spawn_scoped(scope, prepare);
+            self.context(&model, None)
+        });
+        // This finds the work done, unless it failed or there was no thread for it.
+        match prepare() {
+            Err(Error::Token(TokenError::NoTemplate)) => {
+                failed("the model has no chat template; use `quernel run --raw`, or choose a chat model")
+            }
+            prepared => Ok(prepared.and(context)?),
+        }
+    }
+}
+
+/// A count of at least 1.
+pub fn positive() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=u32::MAX.into())
+}
+
+fn level() -> impl TypedValueParser<Value = Level> {
+    PossibleValuesParser::new(Level::ALL.iter().map(|level| level.name()))
+        .try_map(|name| Level::from_name(&name.to_lowercase()).ok_or("there is no such level"))
+}
+
+fn residency() -> impl TypedValueParser<Value = Residency> {
+    PossibleValuesParser::new(["mapped", "heap"])
+        .map(|name| if name.eq_ignore_ascii_case("heap") { Residency::Heap } else { Residency::Mapped })
+}

@@ -1,0 +1,57 @@
+//! The `quernel` command. See `docs/cli.md`.
+
+mod commands;
+mod engine;
+mod failure;
+mod input;
+mod output;
+mod progress;
+mod reply;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::{bench, chat, dump, inspect, logits, perplexity, quantize, run, tokenize};
+
+/// Runs quantized language models on CPUs, with the same bits everywhere
+#[derive(Parser)]
+#[command(name = "quernel", version, after_help = EXAMPLE)]
+enum Command {
+    /// Answer a prompt
+    Run(run::Args),
+    /// Hold a conversation
+    Chat(chat::Args),
+    /// Measure prefill and decode speed
+    Bench(bench::Args),
+    /// Describe a model, and how it would run here
+    Inspect(inspect::Args),
+    /// Write a model as a GGUF file of another type
+    Quantize(quantize::Args),
+    /// Measure how well a model predicts a text, or how far it is from another model
+    Perplexity(perplexity::Args),
+    /// Print the token ids of a text as a JSON array
+    Tokenize(tokenize::Args),
+    /// Write the logits of every position as little-endian f32
+    Logits(logits::Args),
+    /// Write a tensor's decoded values, row by row, as little-endian f32
+    Dump(dump::Args),
+}
+
+const EXAMPLE: &str = "Example:\n  quernel run HuggingFaceTB/SmolLM2-135M-Instruct \"Why is the sky blue?\"";
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Run(args) => run::main(&args),
+        Command::Chat(args) => chat::main(&args),
+        Command::Bench(args) => bench::main(&args),
+        Command::Inspect(args) => inspect::main(&args),
+        Command::Quantize(args) => quantize::main(&args),
+        Command::Perplexity(args) => perplexity::main(&args),
+        Command::Tokenize(args) => tokenize::main(&args),
+        Command::Logits(args) => logits::main(&args),
+        Command::Dump(args) => dump::main(&args),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}
