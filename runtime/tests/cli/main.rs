@@ -1,0 +1,8 @@
+//! The `quernel` command, run as a user runs it.
+#![cfg(feature = "cli")]
+
+mod conventions;
+mod files;
+mod measuring;
+mod support;
+mod talking;

@@ -1,0 +1,7 @@
+//! Generating text with the tiny model of each architecture.
+
+mod allocation;
+mod drafting;
+mod prompts;
+mod stopping;
+mod support;
