@@ -25,10 +25,15 @@ FAMILIES = {
 }
 
 
+def position(value: int) -> int:
+    """The lowest bit of a value in its point: see `position` in the grid module."""
+    return value % 2 * 8 + value // 2 % 2 * 4 + value // 4 * 2
+
+
 def grid_source(name: str, family: str, points: list[list[float]], levels: list[int]) -> str:
     values = len(points[0])
     bits = 16 // values
-    words = [sum(levels.index(int(v)) << (bits * i) for i, v in enumerate(point)) for point in points]
+    words = [sum(levels.index(int(v)) << position(i) for i, v in enumerate(point)) for point in points]
     body = " ".join(f"{word:#06x}," for word in words)
     return (
         f"\n/// Points of {values} indices into [`{family}_LEVELS`], of {bits} bits each.\n"

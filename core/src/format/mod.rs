@@ -41,19 +41,20 @@ pub(crate) trait Block: Pod {
     fn decode(&self, out: &mut [f32]);
 }
 
-/// Calls the macro `$then` with every format, each as `family::Block`.
+/// Calls the macro `$then` with every format, by kind of kernel and module. A new format is named only here.
 macro_rules! with_formats {
     ($then:ident) => {
         $then! {
-            float::F32, float::F16, float::BF16,
-            legacy::Q4_0, legacy::Q4_1, legacy::Q5_0, legacy::Q5_1, legacy::Q8_0,
-            k_quants::Q2_K, k_quants::Q3_K, k_quants::Q4_K, k_quants::Q5_K, k_quants::Q6_K,
-            lookup::IQ4_NL, lookup::IQ4_XS, lookup::MXFP4,
-            ternary::TQ1_0, ternary::TQ2_0,
-            grid::IQ1_S, grid::IQ1_M, grid::IQ2_XXS, grid::IQ2_XS, grid::IQ2_S, grid::IQ3_XXS, grid::IQ3_S
+            float float: F32, F16, BF16;
+            quantized legacy: Q4_0, Q4_1, Q5_0, Q5_1, Q8_0;
+            quantized k_quants: Q2_K, Q3_K, Q4_K, Q5_K, Q6_K;
+            quantized lookup: IQ4_NL, IQ4_XS, MXFP4;
+            quantized ternary: TQ1_0, TQ2_0;
+            quantized grid: IQ1_S, IQ1_M, IQ2_XXS, IQ2_XS, IQ2_S, IQ3_XXS, IQ3_S;
         }
     };
 }
+pub(crate) use with_formats;
 
 /// Decodes `bytes`, which are whole blocks of type `ty`, to the values that they stand for.
 ///
@@ -62,9 +63,9 @@ macro_rules! with_formats {
 /// If the type has no decoder, `out` is not a whole number of blocks, or `bytes` is not that number.
 pub fn decode(ty: TensorType, bytes: &[u8], out: &mut [f32]) -> Result<(), Error> {
     macro_rules! dispatch {
-        ($($family:ident::$name:ident),*) => {
+        ($($kind:ident $family:ident: $($name:ident),*;)*) => {
             match ty {
-                $(TensorType::$name => decode_blocks::<$family::$name>(bytes, out),)*
+                $($(TensorType::$name => decode_blocks::<$family::$name>(bytes, out),)*)*
                 _ => Err(Error::Unsupported(ty)),
             }
         };

@@ -2,8 +2,8 @@
 
 use core::arch::x86_64::*;
 
-use super::{HasCodes, Isa, Level, Pieces, bytes, cpuid, intrinsics, read, write};
-use crate::unroll::each;
+use super::{HasCodes, Isa, Level, Pieces, bytes, cpuid, enter, intrinsics, read, write};
+use crate::unroll::{each, unroll};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Avx512(());
@@ -11,6 +11,30 @@ pub(crate) struct Avx512(());
 impl Avx512 {
     pub(super) fn detect() -> Option<Self> {
         cpuid::features().avx512.then_some(Self(()))
+    }
+
+    /// Passes the table by eight vectors at a time. Each index is replaced when its page comes.
+    fn look_up_in_pages(self, pages: &[[[u16; 32]; 2]], indices: &mut [[__m512i; 8]]) {
+        enter!(self, {
+            for indices in indices {
+                let mut found = *indices;
+                let wanted: [_; 8] = each!(|k| self.page_of(found[k]));
+                let mut number = self.splat(0);
+                for &page in pages {
+                    let page = bytemuck::cast(page);
+                    unroll!(8, |k| found[k] = self.look_up_if_equal(page, found[k], wanted[k], number));
+                    number = self.add(number, self.splat(0x0001_0001));
+                }
+                *indices = found;
+            }
+        });
+    }
+
+    intrinsics! {
+        fn page_of(indices: __m512i) -> __m512i { _mm512_srli_epi16::<6>(indices) }
+        fn look_up_if_equal(page: [__m512i; 2], indices: __m512i, a: __m512i, b: __m512i) -> __m512i {
+            _mm512_mask2_permutex2var_epi16(page[0], indices, _mm512_cmpeq_epi16_mask(a, b), page[1])
+        }
     }
 }
 
@@ -36,6 +60,11 @@ impl Isa for Avx512 {
     #[inline(always)]
     fn prefetch(self, address: *const u8) {
         super::avx2::prefetch(address);
+    }
+
+    #[inline(always)]
+    fn look_up_halves<const N: usize>(self, table: &[u16; N], indices: &mut [[__m512i; 8]]) {
+        self.look_up_in_pages(bytemuck::cast_slice(table), indices);
     }
 
     #[inline(always)]

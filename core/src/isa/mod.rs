@@ -89,6 +89,12 @@ pub(crate) trait Isa: Copy {
     /// Replaces each byte, which is below 16, with that entry of `table`.
     fn lookup(self, table: [u8; 16], indices: Self::I) -> Self::I;
 
+    /// Replaces both 16-bit halves of every lane, which are below `N`, with those entries of `table`.
+    #[inline(always)]
+    fn look_up_halves<const N: usize>(self, table: &[u16; N], indices: &mut [[Self::I; 8]]) {
+        scalar::look_up_each(table, bytemuck::cast_slice_mut(indices));
+    }
+
     /// Sets `flag`, a bit that is clear in every byte, in byte `k` if `bits` has bit `4 * nibble + k`.
     #[inline(always)]
     fn flag_bytes(self, v: Self::I, flag: u8, bits: Self::I, nibble: usize) -> Self::I {

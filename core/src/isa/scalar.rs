@@ -13,6 +13,14 @@ macro_rules! inline {
     )*};
 }
 
+/// Replaces each index with its entry. Plain loads beat the gather instructions of most CPUs.
+#[inline(never)]
+pub(super) fn look_up_each<const N: usize>(table: &[u16; N], indices: &mut [[u16; 16]]) {
+    for index in indices.as_flattened_mut() {
+        *index = table[usize::from(*index) % N];
+    }
+}
+
 impl Isa for Scalar {
     type I = i32;
     type F = f32;

@@ -6,7 +6,7 @@ use super::layout::{self, FileOrder, Prepacked};
 use super::{Layout, Product, floats, multiply_panels};
 use crate::format::float::Widen;
 use crate::format::unpack::Unpack;
-use crate::format::{self, decode_blocks};
+use crate::format::{self, decode_blocks, with_formats};
 use crate::isa::with_isa;
 use crate::{Error, Level, Rounding, TensorType};
 
@@ -77,13 +77,7 @@ macro_rules! formats {
     };
 }
 
-formats! {
-    float float: F32, F16, BF16;
-    quantized legacy: Q4_0, Q4_1, Q5_0, Q5_1, Q8_0;
-    quantized k_quants: Q2_K, Q3_K, Q4_K, Q5_K, Q6_K;
-    quantized lookup: IQ4_NL, IQ4_XS, MXFP4;
-    quantized ternary: TQ1_0, TQ2_0;
-}
+with_formats!(formats);
 
 impl Format {
     /// The format of a tensor type, if it has kernels.

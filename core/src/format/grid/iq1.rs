@@ -1,9 +1,15 @@
 //! Eight values of -1, 0 or 1 for an index of eleven bits, all shifted up or down by an eighth.
 
+use core::mem::offset_of;
+
+use super::points::{Four, eight_words, look_up, odd_scale, split_indices, spread};
 use super::tables::{IQ1_GRID, IQ1_LEVELS};
 use super::{levels_of, odd};
 use crate::format::Block;
 use crate::format::fields::{Half, Packed, U16};
+use crate::format::unpack::{Scheme, Sink, Unpack, Words};
+use crate::isa::{Codes, Ints, Isa, Quad, bytes};
+use crate::unroll::{each, unroll};
 use crate::{TensorType, f16_to_f32};
 
 /// Writes the eight values of the point whose index has these low eight and high three bits.
@@ -13,6 +19,24 @@ fn decode_octet(scale: f32, low: u8, high: u16, shift_down: bool, out: &mut [f32
     for (out, level) in out.iter_mut().zip(levels_of::<8>(point, &IQ1_LEVELS)) {
         *out = scale * (level + shift);
     }
+}
+
+/// In eighths, a shifted level is between -9 and 9.
+const EIGHTHS: Codes = Codes::Unsigned { max: 18, zero: 9 };
+
+/// The codes of four points. `down` is 1 for each point that is shifted down, and otherwise 0.
+#[inline(always)]
+fn codes<I: Isa>(isa: I, points: Four<I>, down: [Ints<I>; 4]) -> [Quad<I>; 2] {
+    /// The codes, shifted up, of the low two bits of a nibble, and of the high two.
+    const UP: [[u8; 16]; 2] = [
+        [2, 10, 18, 0, 2, 10, 18, 0, 2, 10, 18, 0, 0, 0, 0, 0],
+        [2, 2, 2, 0, 10, 10, 10, 0, 18, 18, 18, 0, 0, 0, 0, 0],
+    ];
+    let Quad(nibbles) = spread(isa, points) & bytes(15);
+    each!(|half| Quad(each!(|k| {
+        let point = 2 * half + k / 2;
+        nibbles[point].lookup(UP[k % 2]) ^ (down[point] * bytes(2))
+    })))
 }
 
 block! {
@@ -40,6 +64,25 @@ impl Block for IQ1_S {
     }
 }
 
+impl Unpack for IQ1_S {
+    const SCHEME: Scheme = Scheme::scaled(32, EIGHTHS);
+    const LEAD: usize = 2;
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let (low, Quad(pairs)) =
+            (eight_words(block, offset_of!(Self, low)), block.quad(offset_of!(Self, groups)));
+        let isa = low[0].0;
+        let groups: [_; 8] = each!(|k| pairs[k / 2] >> (k % 2 * 16));
+        let mut points: [_; 8] = each!(|k| split_indices(low[k], groups[k], 3, 3));
+        look_up(isa, &IQ1_GRID, &mut points);
+        for (run, group) in groups.iter().enumerate() {
+            to.run_of_32(run, codes(isa, points[run], [group.field(15, 1); 4]), odd_scale(*group, 12, 3));
+        }
+        to.finish(block.edge().f16() * 0.125);
+    }
+}
+
 block! {
     /// Groups of 16, with a shift for every eight values: `scale * group scale * (level + shift)`.
     struct IQ1_M {
@@ -64,5 +107,27 @@ impl Block for IQ1_M {
             let scale = scale * odd(self.scales[group / 4].get() >> (group % 4 * 3) & 7);
             decode_octet(scale, self.low[octet], high[octet].into(), high[octet] >> 3 == 1, out);
         }
+    }
+}
+
+impl Unpack for IQ1_M {
+    const SCHEME: Scheme = Scheme::scaled(16, EIGHTHS);
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let (low, Quad(pairs)) =
+            (eight_words(block, offset_of!(Self, low)), block.quad(offset_of!(Self, high)));
+        let scales: [_; 2] = each!(|k| block.word(offset_of!(Self, scales) + 4 * k));
+        let isa = low[0].0;
+        let high: [_; 8] = each!(|k| pairs[k / 2] >> (k % 2 * 16));
+        let mut points: [_; 8] = each!(|k| split_indices(low[k], high[k], 3, 4));
+        look_up(isa, &IQ1_GRID, &mut points);
+        for (pair, high) in high.iter().enumerate() {
+            let codes = codes(isa, points[pair], each!(|k| high.field(4 * k + 3, 1)));
+            let scales = scales[pair / 4] >> (pair / 2 % 2 * 16 + pair % 2 * 6);
+            unroll!(2, |k| to.run_of_16(2 * pair + k, codes[k], odd_scale(scales, 3 * k, 3)));
+        }
+        let [a, b, c, d] = each!(|k| scales[k / 2].field(k % 2 * 16 + 12, 4) << (4 * k));
+        to.finish((a | b | c | d).f16() * 0.125);
     }
 }

@@ -1,11 +1,12 @@
 //! Blocks of 256 values in which an index chooses four or eight of them at once, from a fixed grid.
 //!
-//! A point of a grid is a `u16` that holds a level's index for each value, from the lowest bits up.
+//! A point of a grid is a `u16` that holds a level's index for each value: see [`position`].
 //! Every group scale here is stored as `n` and stands for the odd number `2n + 1`.
 
 mod iq1;
 mod iq2;
 mod iq3;
+mod points;
 pub(crate) mod tables;
 
 pub(crate) use iq1::{IQ1_M, IQ1_S};
@@ -41,10 +42,18 @@ fn odd(stored: impl Into<f32>) -> f32 {
     2.0 * stored.into() + 1.0
 }
 
+/// The lowest bit of a value in its point.
+///
+/// The nibbles are in the order that is cheapest to spread over the bytes of a word. In a point of eight,
+/// each of the last four values shares a nibble with one of the first four.
+const fn position(value: usize) -> usize {
+    value % 2 * 8 + value / 2 % 2 * 4 + value / 4 * 2
+}
+
 /// The `N` levels of a grid point.
 fn levels_of<const N: usize>(point: u16, levels: &[i8]) -> [f32; N] {
     let bits = 16 / N;
-    core::array::from_fn(|i| f32::from(levels[usize::from(point) >> (bits * i) & ((1 << bits) - 1)]))
+    core::array::from_fn(|i| f32::from(levels[usize::from(point) >> position(i) & ((1 << bits) - 1)]))
 }
 
 /// Writes `scale * level` for each level, negated where its bit of `signs` is set.
