@@ -13,7 +13,7 @@ pub fn model(architecture: &str) -> Model {
     edited_model(architecture, |_| {}, |_, _, _| {})
 }
 
-/// A model with its metadata changed, and the name, dimensions and bytes of each tensor passed through `edit`.
+/// A model with its metadata changed, and each tensor's name, dimensions and bytes passed through `edit`.
 pub fn edited_model(
     architecture: &str,
     edit_metadata: impl FnOnce(&mut Metadata),

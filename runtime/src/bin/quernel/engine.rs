@@ -31,7 +31,7 @@ pub struct Engine {
     #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = level())]
     isa: Option<Level>,
     /// Whether weights are read from the mapped file, or copied to the heap
-    #[arg(long, value_name = "WHERE", default_value = "mapped", ignore_case = true, value_parser = residency())]
+    #[arg(long, value_name = "WHERE", default_value = "mapped", value_parser = residency())]
     pub residency: Residency,
     /// Reorder the weights for the kernels while loading
     #[arg(long)]
@@ -98,35 +98,37 @@ impl Engine {
     }
 
     /// A context of the size asked for, or else of `size`, or else of the model's default size.
-    pub fn context(&self, model: &Model, size: Option<usize>) -> std::result::Result<Context, Error> {
+    pub fn context(&self, model: &Model, size: Option<usize>) -> Result<Context> {
         let mut options = ContextOptions::default();
         options.size = self.ctx.or(size);
         options.batch = self.batch;
-        model.context(&options)
+        Ok(model.context(&options)?)
     }
 
     /// Loads a model with a context, a tokenizer and, if asked, a chat template.
     pub fn load_for_text(&self, model: &Path, uses_template: bool) -> Result<Context> {
         let model = self.load(model)?;
-        let prepare = || {
-            model.tokenizer()?;
-            if uses_template {
-                model.chat_template()?;
-            }
-            Ok(())
-        };
+        let prepare = || prepare_text(&model, uses_template);
         // Making a context maps the weights' pages, which takes about as long as building a tokenizer.
         let context = std::thread::scope(|scope| {
             let _ = std::thread::Builder::new().spawn_scoped(scope, prepare);
             self.context(&model, None)
         });
         // This finds the work done, unless it failed or there was no thread for it.
-        match prepare() {
-            Err(Error::Token(TokenError::NoTemplate)) => {
-                failed("the model has no chat template; use `quernel run --raw`, or choose a chat model")
-            }
-            prepared => Ok(prepared.and(context)?),
+        prepare().and(context)
+    }
+}
+
+fn prepare_text(model: &Model, uses_template: bool) -> Result {
+    model.tokenizer()?;
+    if !uses_template {
+        return Ok(());
+    }
+    match model.chat_template() {
+        Err(Error::Token(TokenError::NoTemplate)) => {
+            failed("the model has no chat template; use `quernel run --raw`, or choose a chat model")
         }
+        template => Ok(template.map(drop)?),
     }
 }
 
@@ -142,5 +144,5 @@ fn level() -> impl TypedValueParser<Value = Level> {
 
 fn residency() -> impl TypedValueParser<Value = Residency> {
     PossibleValuesParser::new(["mapped", "heap"])
-        .map(|name| if name.eq_ignore_ascii_case("heap") { Residency::Heap } else { Residency::Mapped })
+        .map(|name| if name == "heap" { Residency::Heap } else { Residency::Mapped })
 }

@@ -3,12 +3,13 @@
 use quernel_core::gguf;
 use serde_json::{Value, json};
 
-use super::Report;
+use super::verify::Damage;
+use super::{Group, Report};
 
 pub(super) fn render(report: &Report<'_>) -> String {
     let (file, model) = (&report.file, report.model());
-    let types = report.groups().into_iter().map(|group| {
-        json!({ "type": group.ty.name(), "kernel": group.kernel, "tensors": group.tensors, "bytes": group.bytes })
+    let types = report.groups().into_iter().map(|Group { ty, kernel, tensors, bytes }| {
+        json!({ "type": ty.name(), "kernel": kernel, "tensors": tensors, "bytes": bytes })
     });
     let tensors = file.tensors().iter().map(|tensor| {
         json!({
@@ -48,8 +49,8 @@ pub(super) fn render(report: &Report<'_>) -> String {
         object["metadata"] = file.metadata().map(|(key, value)| (key, convert(value))).collect();
     }
     if let Some(verdict) = &report.verdict {
-        let damage = verdict.damage.iter().map(|damage| {
-            json!({ "name": damage.tensor, "blocks": damage.blocks, "row": damage.row, "block": damage.block })
+        let damage = verdict.damage.iter().map(|Damage { tensor, blocks, row, block }| {
+            json!({ "name": tensor, "blocks": blocks, "row": row, "block": block })
         });
         object["damaged"] = damage.collect();
         object["unchecked"] = json!(verdict.unchecked);
