@@ -23,6 +23,7 @@ pub(super) struct FileOrder<'a, I, F> {
 }
 
 impl<'a, I: Isa, F: Unpack> Panel<'a, I> for FileOrder<'a, I, F> {
+    type Matrix = Matrix<'a>;
     type Format = F;
     const BLOCK_BYTES: usize = I::LANES * size_of::<F>();
     const SEQUENTIAL: bool = false;
@@ -92,6 +93,7 @@ pub(super) struct Prepacked<'a, I, F> {
 }
 
 impl<'a, I: Isa, F: Unpack> Panel<'a, I> for Prepacked<'a, I, F> {
+    type Matrix = Matrix<'a>;
     type Format = F;
     const BLOCK_BYTES: usize = I::LANES * size_of::<F>();
     const SEQUENTIAL: bool = true;

@@ -6,7 +6,7 @@ use core::ops::Range;
 use bytemuck::Zeroable;
 
 use super::sums::{BlockSums, Tile};
-use super::{Panel, Prefetcher, Product};
+use super::{Panel, Prefetcher, Product, Stored};
 use crate::SPAN;
 use crate::activation::Record;
 use crate::format::unpack::{HasScheme, Sink};
@@ -28,7 +28,7 @@ struct Unpacked<I: Isa> {
 #[inline(always)]
 pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
     isa: I,
-    Product { matrix, rows, input, out }: Product<'a>,
+    Product { matrix, rows, input, out }: Product<'a, P::Matrix>,
 ) {
     let width = P::Format::SCHEME.width;
     let (blocks, per_span) = (matrix.columns() / width, SPAN / width);

@@ -20,9 +20,30 @@ use crate::format::unpack::{HasScheme, Sink};
 use crate::isa::{Isa, enter};
 use crate::{Activations, Level};
 
+/// Weights that a [`Panel`] can be opened on.
+pub(crate) trait Stored {
+    /// A whole number of blocks.
+    fn columns(&self) -> usize;
+
+    /// The bytes from about where a row starts, to prefetch.
+    fn bytes_from(&self, row: usize) -> &[u8];
+}
+
+impl Stored for Matrix<'_> {
+    #[inline(always)]
+    fn columns(&self) -> usize {
+        self.columns()
+    }
+
+    #[inline(always)]
+    fn bytes_from(&self, row: usize) -> &[u8] {
+        self.bytes_from(row)
+    }
+}
+
 /// The checked arguments of a product.
-pub(crate) struct Product<'a> {
-    pub(crate) matrix: &'a Matrix<'a>,
+pub(crate) struct Product<'a, M = Matrix<'a>> {
+    pub(crate) matrix: &'a M,
     pub(crate) rows: Range<usize>,
     pub(crate) input: &'a Activations<'a>,
     /// For each token, a value for each of `rows`.
@@ -31,6 +52,7 @@ pub(crate) struct Product<'a> {
 
 /// As many rows of a matrix as a vector has lanes, in some format and layout.
 pub(crate) trait Panel<'a, I: Isa>: Copy {
+    type Matrix: Stored + 'a;
     type Format: HasScheme;
     /// Bytes that one block of all the rows takes.
     const BLOCK_BYTES: usize;
@@ -38,14 +60,14 @@ pub(crate) trait Panel<'a, I: Isa>: Copy {
     const SEQUENTIAL: bool;
 
     /// The panel that starts at `row`, a multiple of the lanes. Lanes past the last row hold anything.
-    fn open(isa: I, matrix: &Matrix<'a>, row: usize) -> Self;
+    fn open(isa: I, matrix: &'a Self::Matrix, row: usize) -> Self;
 
     fn unpack(&self, block: usize, to: &mut impl Sink<I>);
 }
 
 /// Computes a product of quantized weights, and says with which instruction set.
 #[inline(always)]
-pub(crate) fn multiply_panels<'a, I: Isa, P: Panel<'a, I>>(isa: I, product: Product<'a>) -> Level {
+pub(crate) fn multiply_panels<'a, I: Isa, P: Panel<'a, I>>(isa: I, product: Product<'a, P::Matrix>) -> Level {
     match product.input.tokens {
         0 => {}
         1 => enter!(isa, one_token::multiply::<I, P>(isa, product)),

@@ -1,7 +1,7 @@
 //! One token: each block is unpacked and multiplied in registers.
 
 use super::sums::{BlockSums, Tile};
-use super::{Panel, Prefetcher, Product};
+use super::{Panel, Prefetcher, Product, Stored};
 use crate::SPAN;
 use crate::activation::Record;
 use crate::format::unpack::{HasScheme, Sink};
@@ -14,7 +14,7 @@ pub(super) const PREFETCH_LEAD: usize = 4096;
 #[inline(always)]
 pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
     isa: I,
-    Product { matrix, rows, input, out }: Product<'a>,
+    Product { matrix, rows, input, out }: Product<'a, P::Matrix>,
 ) {
     let scheme = P::Format::SCHEME;
     let (blocks, per_span) = (matrix.columns() / scheme.width, SPAN / scheme.width);
