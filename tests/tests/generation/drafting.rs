@@ -1,6 +1,6 @@
 //! Drafting changes nothing but the speed.
 
-use quernel::{Context, ContextOptions, GenerateOptions, Sampler, StopReason, TokenCounts};
+use quernel::{Context, GenerateOptions, Sampler, StopReason, TokenCounts};
 
 use crate::support::{
     ARCHITECTURES, Outcome, context, generate, generate_some, greedy, looping_prompt, model,
@@ -87,9 +87,7 @@ fn a_draft_is_one_batch() {
     let model = model("lfm2");
     let prompt = looping_prompt(&model);
     for batch in [1, 2, 3] {
-        let mut options = ContextOptions::default();
-        options.batch = Some(batch);
-        let contexts = &mut [(); 2].map(|()| model.context(&options).unwrap());
+        let contexts = &mut [batch; 2].map(|batch| quernel_tests::context(&model, 256, batch));
         let (_, counts) = compare(contexts, &prompt, &greedy(48), 999);
         let steps = counts.generated - 1 - counts.accepted;
         assert!(counts.drafted <= steps * (batch - 1) && (counts.drafted > 0) == (batch > 1));

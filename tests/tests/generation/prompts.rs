@@ -27,7 +27,7 @@ fn a_conversation_evaluates_only_what_is_new_and_answers_as_a_fresh_context_woul
 #[test]
 fn thinking_reaches_the_template() {
     let template = "{{ enable_thinking if enable_thinking is defined else 'unset' }}";
-    let model = edited_model("qwen3", |keys| _ = keys.set("tokenizer.chat_template", template), |_, _, _| {});
+    let model = edited_model("qwen3", |parts| _ = parts.metadata.set("tokenizer.chat_template", template));
     let mut context = context(&model, 64);
     for (thinking, expected) in [(None, "unset"), (Some(true), "True"), (Some(false), "False")] {
         let mut options = greedy(0);
@@ -41,7 +41,7 @@ fn thinking_reaches_the_template() {
 fn plain_text_gets_bos_if_wanted_and_no_other_control_token() {
     for wanted in [true, false] {
         let model =
-            edited_model("llama", |keys| _ = keys.set("tokenizer.ggml.add_bos_token", wanted), |_, _, _| {});
+            edited_model("llama", |parts| _ = parts.metadata.set("tokenizer.ggml.add_bos_token", wanted));
         let (tokenizer, mut context) = (model.tokenizer().unwrap(), context(&model, 64));
         context.complete("a<|eot_id|>", &greedy(0)).unwrap();
         assert_eq!(context.tokens().first().copied() == tokenizer.bos(), wanted);
@@ -67,13 +67,14 @@ fn a_refused_prompt_leaves_the_context_as_it_was() {
 #[test]
 fn the_weights_may_have_more_or_fewer_tokens_than_the_tokenizer() {
     let with_rows = |rows: usize| {
-        let resize = |name: &str, dims: &mut Vec<usize>, bytes: &mut Vec<u8>| {
-            if matches!(name, "token_embd.weight" | "output.weight") {
-                dims[1] = rows;
-                *bytes = bytes.iter().copied().cycle().take(2 * dims[0] * rows).collect();
+        edited_model("qwen2", |parts| {
+            for (name, _, dims, bytes) in &mut parts.tensors {
+                if name == "token_embd.weight" || name == "output.weight" {
+                    dims[1] = rows;
+                    *bytes = bytes.iter().copied().cycle().take(2 * dims[0] * rows).collect();
+                }
             }
-        };
-        edited_model("qwen2", |_| {}, resize)
+        })
     };
     let fewer = context(&with_rows(100), 64).answer(&[Message::user("Hi")], &greedy(9)).unwrap_err();
     assert!(matches!(fewer, Error::UnknownToken { vocab_size: 100, .. }));

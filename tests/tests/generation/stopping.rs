@@ -80,12 +80,12 @@ fn damaged_weights_are_an_error_and_not_a_token() {
     let prompt = looping_prompt(&sound);
     let tokens = generate(&mut context(&sound, 64), &prompt, &greedy(20)).tokens;
     let poisoned = *tokens.iter().find(|token| !prompt.contains(token)).unwrap();
-    let poison = |name: &str, dims: &mut Vec<usize>, bytes: &mut Vec<u8>| {
-        if name == "token_embd.weight" {
-            bytes[2 * dims[0] * poisoned as usize..][..2].fill(0xff);
-        }
-    };
-    let mut context = context(&edited_model("llama", |_| {}, poison), 64);
+    let damaged = edited_model("llama", |parts| {
+        let (.., dims, bytes) =
+            parts.tensors.iter_mut().find(|(name, ..)| name == "token_embd.weight").unwrap();
+        bytes[2 * dims[0] * poisoned as usize..][..2].fill(0xff);
+    });
+    let mut context = context(&damaged, 64);
     let mut generation = context.generate(&prompt, &greedy(20)).unwrap();
     assert!(matches!(generation.remaining_text(), Err(Error::NotFinite)));
     assert!(matches!(generation.next_text(), Err(Error::NotFinite)));

@@ -1,54 +1,26 @@
 //! The tiny models, and what a generation leaves behind.
 
-use std::path::Path;
-
 use quernel::{
-    Context, ContextOptions, GenerateOptions, GgufWriter, ImportOptions, LoadOptions, Metadata, Model,
-    ModelFile, PoolOptions, Recipe, Sampling, StopReason, TokenCounts, quantize,
+    Context, GenerateOptions, LoadOptions, Model, PoolOptions, Recipe, Sampling, StopReason, TokenCounts,
 };
-
-pub const ARCHITECTURES: [&str; 5] = ["llama", "qwen2", "qwen3", "lfm2", "gemma4"];
+pub use quernel_tests::ARCHITECTURES;
+use quernel_tests::Parts;
 
 pub fn model(architecture: &str) -> Model {
-    edited_model(architecture, |_| {}, |_, _, _| {})
+    edited_model(architecture, |_| {})
 }
 
-/// A model with its metadata changed, and each tensor's name, dimensions and bytes passed through `edit`.
-pub fn edited_model(
-    architecture: &str,
-    edit_metadata: impl FnOnce(&mut Metadata),
-    edit: impl Fn(&str, &mut Vec<usize>, &mut Vec<u8>),
-) -> Model {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("model.gguf");
-    let checkpoint = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/models").join(architecture);
-    quantize(checkpoint, &path, Recipe::F16, &ImportOptions::default()).unwrap();
-    let file = ModelFile::open(path).unwrap();
-
-    let mut metadata = Metadata::new();
-    for (key, value) in file.metadata() {
-        metadata.set(key, value);
-    }
-    edit_metadata(&mut metadata);
-    let (mut listing, mut contents) = (Vec::new(), Vec::new());
-    for tensor in file.tensors() {
-        let (mut dims, mut bytes) = (tensor.dims().to_vec(), tensor.data().to_vec());
-        edit(tensor.name(), &mut dims, &mut bytes);
-        listing.push((tensor.name(), tensor.ty(), dims));
-        contents.push(bytes);
-    }
-    let mut writer = GgufWriter::new(Vec::new(), &metadata, listing).unwrap();
-    contents.iter().for_each(|bytes| writer.write_data(bytes).unwrap());
-
+/// A model that runs on the caller's thread alone.
+pub fn edited_model(architecture: &str, edit: impl FnOnce(&mut Parts)) -> Model {
+    let mut parts = Parts::of(architecture, Recipe::F16);
+    edit(&mut parts);
     let mut options = LoadOptions::default();
     options.pool = PoolOptions::default().threads(1);
-    Model::load(ModelFile::from_bytes(writer.finish().unwrap()).unwrap(), &options).unwrap()
+    parts.load(&options).unwrap()
 }
 
 pub fn context(model: &Model, size: usize) -> Context {
-    let mut options = ContextOptions::default();
-    options.size = Some(size);
-    model.context(&options).unwrap()
+    quernel_tests::context(model, size, 64)
 }
 
 pub fn greedy(max_tokens: usize) -> GenerateOptions {
