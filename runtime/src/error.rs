@@ -63,8 +63,7 @@ pub enum Error {
 }
 
 fn available_levels() -> String {
-    let available = Level::ALL.iter().filter(|&&level| quernel_core::Cpu::new(level).is_some());
-    available.map(|level| level.name()).collect::<Vec<_>>().join(", ")
+    crate::available_levels().map(|level| level.name()).collect::<Vec<_>>().join(", ")
 }
 
 /// Unwraps what a kernel returns, for sizes that were checked when the model was loaded.

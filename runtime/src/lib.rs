@@ -21,6 +21,7 @@ pub use generate::*;
 pub use hub::*;
 pub use import::*;
 pub use model::{LoadOptions, Model, Residency};
+pub use os::levels::available_levels;
 pub use pool::*;
 pub use quantize::*;
 pub use quernel_core::{Level, TensorType};

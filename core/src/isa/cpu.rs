@@ -2,6 +2,8 @@
 
 use core::fmt;
 
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+use super::simd128::Simd128;
 use super::{Isa, Scalar};
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 use super::{avx2::Avx2, avx512::Avx512};
@@ -77,6 +79,8 @@ pub(crate) enum Token {
     AvxVnni(Avx2<true>),
     #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
     Avx512(Avx512),
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    Simd128(Simd128),
 }
 
 /// Evaluates `body` with `isa` bound to the instruction set of `cpu`.
@@ -90,6 +94,8 @@ macro_rules! with_isa {
             $crate::isa::Token::AvxVnni($isa) => $body,
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             $crate::isa::Token::Avx512($isa) => $body,
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            $crate::isa::Token::Simd128($isa) => $body,
         }
     };
 }
@@ -137,6 +143,8 @@ impl Cpu {
             Level::AvxVnni => Avx2::detect().map(Token::AvxVnni),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             Level::Avx512 => Avx512::detect().map(Token::Avx512),
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            Level::Simd128 => Some(Token::Simd128(Simd128)),
             _ => None,
         }
         .map(Self)

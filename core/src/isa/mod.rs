@@ -10,6 +10,8 @@ mod cpu;
 mod cpuid;
 mod rows;
 mod scalar;
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+mod simd128;
 mod vector;
 
 use bytemuck::Pod;

@@ -21,6 +21,7 @@ pub(crate) use self::config::LONGEST_CONTEXT;
 use self::graph::Graph;
 pub use self::residency::Residency;
 pub(crate) use self::weights::Weights;
+use crate::os::levels;
 use crate::{ChatTemplate, Error, ModelFile, Pool, PoolOptions, Tokenizer};
 
 /// How to load a model. No option changes its results.
@@ -67,8 +68,8 @@ impl Model {
     /// Checks that `file` is a model that can run, and prepares it. By default no matrix is read yet.
     pub fn load(file: ModelFile, options: &LoadOptions) -> Result<Self, Error> {
         let cpu = match options.level {
-            Some(level) => Cpu::new(level).ok_or(Error::Level { level })?,
-            None => Cpu::best(),
+            Some(level) => levels::detect(level).ok_or(Error::Level { level })?,
+            None => levels::best(),
         };
         file.check_is_language_model()?;
         let architecture = Architecture::of(&file)?;

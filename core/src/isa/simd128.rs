@@ -1,0 +1,160 @@
+//! WebAssembly with 128-bit SIMD: four lanes.
+//!
+//! A module that uses SIMD does not load on an engine without it, so there is nothing to detect.
+
+use core::arch::wasm32::*;
+
+use bytemuck::cast;
+
+use super::{Codes, Floats, HasCodes, Ints, Isa, Level, Pieces, Vectors, bytes, intrinsics, read, write};
+use crate::unroll::{each, unroll};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Simd128;
+
+/// The bits of the float `2^power`.
+const fn two_to(power: i32) -> i32 {
+    (127 + power) << 23
+}
+
+/// The even bytes and the odd bytes as 16-bit numbers, since there is no dot product of bytes.
+#[inline(always)]
+fn split_signed(v: v128) -> [v128; 2] {
+    [i16x8_shr(i16x8_shl(v, 8), 8), i16x8_shr(v, 8)]
+}
+
+#[inline(always)]
+fn split_codes<C: HasCodes>(v: v128) -> [v128; 2] {
+    if const { matches!(C::CODES, Codes::Signed) } {
+        split_signed(v)
+    } else {
+        [v128_and(v, u16x8_splat(0xff)), u16x8_shr(v, 8)]
+    }
+}
+
+#[inline(always)]
+fn add_products(sum: v128, codes: [v128; 2], activations: [v128; 2]) -> v128 {
+    let [even, odd] = each!(|k| i32x4_dot_i16x8(codes[k], activations[k]));
+    i32x4_add(sum, i32x4_add(even, odd))
+}
+
+/// One lane, in every lane.
+#[inline(always)]
+fn broadcast(v: v128, lane: usize) -> v128 {
+    i32x4_splat(cast::<_, [i32; 4]>(v)[lane])
+}
+
+impl Isa for Simd128 {
+    type I = v128;
+    type F = v128;
+
+    const LEVEL: Level = Level::Simd128;
+    const ROOMY: bool = false;
+
+    #[inline(never)]
+    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
+        kernel()
+    }
+
+    #[inline(always)]
+    fn dot_word<C: HasCodes>(self, sum: v128, codes: v128, activations: i32) -> v128 {
+        add_products(sum, split_codes::<C>(codes), split_signed(self.splat(activations)))
+    }
+
+    /// Widens sixteen activations at a time.
+    #[inline(always)]
+    fn dot<C: HasCodes, const W: usize, const R: usize, const T: usize>(
+        self,
+        mut sums: [[v128; R]; T],
+        codes: &[[v128; R]; W],
+        activations: [&[[u8; 4]; W]; T],
+    ) -> [[v128; R]; T] {
+        const { assert!(W.is_multiple_of(4)) };
+        unroll!(W, |w| unroll!(T, |t| {
+            let quad = split_signed(cast(activations[t].as_chunks::<4>().0[w / 4]));
+            let word = each!(|k| broadcast(quad[k], w % 4));
+            sums[t] = each!(|r| add_products(sums[t][r], split_codes::<C>(codes[w][r]), word));
+        }));
+        sums
+    }
+
+    /// Never computes with a subnormal f32, which is slow on some hosts.
+    #[inline(always)]
+    fn widen_f16(self, v: v128) -> v128 {
+        let high = Ints(self, v) << 16;
+        let sign = high & i32::MIN;
+        // The largest exponent becomes f32's largest, so infinity and NaN survive the scaling.
+        let normal = (((high ^ sign) >> 3) + (224 << 23)).as_floats() * self.ints(two_to(-112)).as_floats();
+        // This takes away the leading one that a subnormal lacks, and is the smaller for subnormals only.
+        let subnormal = normal + normal - self.ints(two_to(-14)).as_floats();
+        v128_or(self.fmin(subnormal.1, normal.1), sign.1)
+    }
+
+    #[inline(always)]
+    fn store_f16(self, v: v128, to: &mut [u8]) {
+        let magnitude = Floats(self, v).abs().bits();
+        let held = Ints(self, i32x4_min(magnitude.1, self.splat(two_to(16))));
+        let exponent = (held & 0x7f80_0000).max(self.ints(two_to(-14)));
+        // Adding a float 2^13 times as large rounds to eleven bits, and leaves them lowest.
+        let rounder = exponent + (13 << 23);
+        let significand = (held.as_floats() + rounder.as_floats()).bits() - rounder;
+        let nan = Ints(self, f32x4_ne(v, v)) & 0x200;
+        let sign = (Ints(self, v) >> 16) & 0x8000;
+        let Ints(_, halves) = (((exponent - two_to(-14)) >> 13) + significand) | nan | sign;
+        write(i64x2_extract_lane::<0>(u16x8_narrow_i32x4(halves, halves)), to);
+    }
+
+    #[inline(always)]
+    fn load_f16(self, from: &[u8]) -> v128 {
+        self.widen_f16(self.load_halves(from))
+    }
+
+    intrinsics! {
+        fn splat(value: i32) -> v128 { i32x4_splat(value) }
+        fn load_bytes(from: &[u8]) -> v128 {
+            u32x4_extend_low_u16x8(u16x8_extend_low_u8x16(i32x4_splat(read(from))))
+        }
+        fn load_halves(from: &[u8]) -> v128 { u32x4_extend_low_u16x8(i64x2_splat(read(from))) }
+        fn store_bytes(v: v128, to: &mut [u8]) {
+            write(i32x4_extract_lane::<0>(i8x16_swizzle(v, i32x4_splat(0x0c08_0400))), to)
+        }
+        fn transpose(rows: Pieces<'_>) -> [v128; 4] {
+            let [a, b, c, d] = each!(|row| rows.read(row));
+            let (ab, cd) = (i32x4_shuffle::<0, 4, 1, 5>(a, b), i32x4_shuffle::<0, 4, 1, 5>(c, d));
+            let (first, second) = (i64x2_shuffle::<0, 2>(ab, cd), i64x2_shuffle::<1, 3>(ab, cd));
+            let (ab, cd) = (i32x4_shuffle::<2, 6, 3, 7>(a, b), i32x4_shuffle::<2, 6, 3, 7>(c, d));
+            [first, second, i64x2_shuffle::<0, 2>(ab, cd), i64x2_shuffle::<1, 3>(ab, cd)]
+        }
+
+        fn and(a: v128, b: v128) -> v128 { v128_and(a, b) }
+        fn or(a: v128, b: v128) -> v128 { v128_or(a, b) }
+        fn xor(a: v128, b: v128) -> v128 { v128_xor(a, b) }
+        fn shl(v: v128, bits: usize) -> v128 { i32x4_shl(v, bits as u32) }
+        fn shr(v: v128, bits: usize) -> v128 { u32x4_shr(v, bits as u32) }
+        fn shr_signed(v: v128, bits: usize) -> v128 { i32x4_shr(v, bits as u32) }
+        fn add(a: v128, b: v128) -> v128 { i32x4_add(a, b) }
+        fn sub(a: v128, b: v128) -> v128 { i32x4_sub(a, b) }
+        fn mul(a: v128, b: v128) -> v128 { i32x4_mul(a, b) }
+        fn max(a: v128, b: v128) -> v128 { i32x4_max(a, b) }
+
+        fn lookup(table: [u8; 16], indices: v128) -> v128 { i8x16_swizzle(cast(table), indices) }
+        fn flag_bytes(v: v128, flag: u8, bits: v128, nibble: usize) -> v128 {
+            let [a, b, c, d] = each!(|lane| bytes((4 * lane + nibble / 2) as u8));
+            let repeated = i8x16_swizzle(bits, i32x4(a, b, c, d));
+            let wanted = i32x4_splat(0x0804_0201 << (nibble % 2 * 4));
+            v128_or(v, v128_and(i8x16_eq(v128_and(repeated, wanted), wanted), u8x16_splat(flag)))
+        }
+        fn dot_pair(sum: v128, v: v128, pair: i32) -> v128 {
+            i32x4_add(sum, i32x4_dot_i16x8(v, i32x4_splat(pair)))
+        }
+
+        fn to_floats(v: v128) -> v128 { f32x4_convert_i32x4(v) }
+        fn fadd(a: v128, b: v128) -> v128 { f32x4_add(a, b) }
+        fn fsub(a: v128, b: v128) -> v128 { f32x4_sub(a, b) }
+        fn fmul(a: v128, b: v128) -> v128 { f32x4_mul(a, b) }
+        fn fdiv(a: v128, b: v128) -> v128 { f32x4_div(a, b) }
+        fn fmax(a: v128, b: v128) -> v128 { f32x4_pmax(b, a) }
+        fn fmin(a: v128, b: v128) -> v128 { f32x4_pmin(b, a) }
+        fn zero_if_less(v: v128, a: v128, b: v128) -> v128 { v128_andnot(v, f32x4_lt(a, b)) }
+    }
+}
