@@ -64,7 +64,12 @@ impl Isa for Avx512 {
 
     #[inline(always)]
     fn look_up_halves<const N: usize>(self, table: &[u16; N], indices: &mut [[__m512i; 8]]) {
-        self.look_up_in_pages(bytemuck::cast_slice(table), indices);
+        // A permute for every page costs more than a load for every index, once there are many pages.
+        if const { N <= 1024 } {
+            self.look_up_in_pages(bytemuck::cast_slice(table), indices);
+        } else {
+            super::scalar::look_up_each(table, bytemuck::cast_slice_mut(indices));
+        }
     }
 
     #[inline(always)]

@@ -13,11 +13,14 @@ macro_rules! inline {
     )*};
 }
 
-/// Replaces each index with its entry. Plain loads beat the gather instructions of most CPUs.
+/// Replaces both halves of each word with their entries. Plain loads beat the gather instructions of most CPUs.
 #[inline(never)]
-pub(super) fn look_up_each<const N: usize>(table: &[u16; N], indices: &mut [[u16; 16]]) {
-    for index in indices.as_flattened_mut() {
-        *index = table[usize::from(*index) % N];
+pub(super) fn look_up_each<const N: usize>(table: &[u16; N], pairs: &mut [[u32; 8]]) {
+    let entry = |index: u32| u32::from(table[index as usize % N]);
+    for pairs in pairs {
+        for pair in pairs {
+            *pair = entry(*pair & 0xffff) | entry(*pair >> 16) << 16;
+        }
     }
 }
 
