@@ -95,7 +95,8 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         activations: [&[[u8; 4]; W]; T],
     ) -> [[__m256i; R]; T] {
         let run = const { words_in_16_bits(C::CODES) };
-        let mut narrow = [[self.splat(0); R]; T];
+        let zeros = each!(|_| self.splat(0));
+        let mut narrow: [[__m256i; R]; T] = each!(|_| zeros);
         unroll!(W, |w| unroll!(T, |t| {
             let word = i32::from_le_bytes(activations[t][w]);
             if const { VNNI || words_in_16_bits(C::CODES) == 1 } {
@@ -104,7 +105,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
                 narrow[t] = each!(|r| self.add_pairs(narrow[t][r], self.pairs::<C>(codes[w][r], word)));
                 if (w + 1) % run == 0 || w + 1 == W {
                     sums[t] = each!(|r| self.dot_pair(sums[t][r], narrow[t][r], 0x0001_0001));
-                    narrow[t] = [self.splat(0); R];
+                    narrow[t] = zeros;
                 }
             }
         }));

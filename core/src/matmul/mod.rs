@@ -97,8 +97,10 @@ impl Prefetcher {
 
     #[inline(always)]
     pub(crate) fn advance<I: Isa>(&mut self, isa: I, bytes: usize) {
-        for line in 0..bytes.div_ceil(Self::LINE) {
-            isa.prefetch(self.next.wrapping_add(line * Self::LINE));
+        let mut offset = 0;
+        while offset < bytes {
+            isa.prefetch(self.next.wrapping_add(offset));
+            offset += Self::LINE;
         }
         self.next = self.next.wrapping_add(bytes);
     }

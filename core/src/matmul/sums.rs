@@ -24,7 +24,7 @@ pub(super) struct BlockSums<'a, I: Isa, S, const R: usize, const T: usize> {
 impl<'a, I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<'a, I, S, R, T> {
     #[inline(always)]
     pub(super) fn new(isa: I, records: &'a [Record; T], block: usize) -> Self {
-        let zeros = [[isa.ints(0); R]; T];
+        let zeros = each!(|_| each!(|_| isa.ints(0)));
         Self { isa, records, block, products: zeros, mins: zeros, scheme: PhantomData }
     }
 
@@ -55,7 +55,7 @@ impl<'a, I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<'a, I, 
             Codes::Signed => i32::from(I::BIAS),
         };
         // The sum starts at what the codes' zero point is about to add too much.
-        let starts = each!(|t| [isa.splat(-zero * self.run_sum(t, run)); R]);
+        let starts = each!(|t| each!(|_| isa.splat(-zero * self.run_sum(t, run))));
         let activations = each!(|t| &self.records[t].codes.as_chunks().0[run]);
         let dots = isa.dot::<S, W, R, T>(starts, codes, activations);
         unroll!(T, |t| unroll!(R, |r| {
