@@ -47,13 +47,13 @@ impl Unpack for Q2_K {
     #[inline(always)]
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let [scales, mins] = block.quad(offset_of!(Self, groups)).nibbles();
-        unroll!(4, |part| {
+        for part in 0..4 {
             let codes = block.quad(offset_of!(Self, codes) + 16 * part);
             unroll!(4, |field| {
                 let run = two_bit_run(part, field);
                 to.run_of_16(run, codes.bits(2 * field, 2, 0), scales.byte(run));
             });
-        });
+        }
         unroll!(8, |pair| to.mins(pair, mins.byte(2 * pair), mins.byte(2 * pair + 1)));
         let halves = block.word(offset_of!(Self, scale));
         to.finish_with_mins(halves.f16(), (halves >> 16).f16());
@@ -99,14 +99,14 @@ impl Unpack for Q3_K {
             ((low >> (k / 2 * 4)) & bytes(15)) | ((top >> (2 * k)) & bytes(3)) << 4
         }));
         let high = block.quads(offset_of!(Self, high));
-        unroll!(4, |part| {
+        for part in 0..4 {
             let low = block.quad(offset_of!(Self, low) + 16 * part);
             unroll!(4, |field| {
                 let run = two_bit_run(part, field);
                 let codes = low.bits(2 * field, 2, 0) | high[run % 2].bits(run / 2, 1, 2);
                 to.run_of_16(run, codes, scales.byte(run) - 32);
             });
-        });
+        }
         to.finish(block.edge().f16());
     }
 }
@@ -202,13 +202,13 @@ impl Unpack for Q4_K {
     #[inline(always)]
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let head = Head::new(block.quad(0));
-        unroll!(4, |pair| {
+        for pair in 0..4 {
             let codes = block.quads(offset_of!(Self, codes) + 32 * pair);
             unroll!(2, |nibble| {
                 let run = 2 * pair + nibble;
                 to.run_of_32(run, each!(|k| codes[k].bits(4 * nibble, 4, 0)), head.scale(run));
             });
-        });
+        }
         head.finish(to);
     }
 }
@@ -245,14 +245,14 @@ impl Unpack for Q5_K {
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let head = Head::new(block.quad(0));
         let high = block.quads(offset_of!(Self, high));
-        unroll!(4, |pair| {
+        for pair in 0..4 {
             let low = block.quads(offset_of!(Self, low) + 32 * pair);
             unroll!(2, |nibble| {
                 let run = 2 * pair + nibble;
                 let codes = each!(|k| low[k].bits(4 * nibble, 4, 0) | high[k].bits(run, 1, 4));
                 to.run_of_32(run, codes, head.scale(run));
             });
-        });
+        }
         head.finish(to);
     }
 }
@@ -288,7 +288,7 @@ impl Unpack for Q6_K {
     #[inline(always)]
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let scales = block.quad(offset_of!(Self, scales));
-        unroll!(4, |part| {
+        for part in 0..4 {
             let high = block.quad(offset_of!(Self, high) + 16 * part);
             let low: [_; 2] =
                 each!(|k| block.quad(offset_of!(Self, low) + 64 * (part / 2) + 32 * k + 16 * (part % 2)));
@@ -297,7 +297,7 @@ impl Unpack for Q6_K {
                 let codes = low[field % 2].bits(field / 2 * 4, 4, 0) | high.bits(2 * field, 2, 4);
                 to.run_of_16(run, codes, scales.0[run / 4].signed_byte(run % 4));
             });
-        });
+        }
         to.finish(block.edge().f16());
     }
 }

@@ -7,7 +7,6 @@ use super::fields::{Half, Packed, groups, join};
 use super::unpack::{Scheme, Sink, Unpack, Words, biased};
 use crate::TensorType;
 use crate::isa::{Codes, Isa};
-use crate::unroll::unroll;
 
 /// The levels of the IQ4 formats, as ggml defines them: closer together near zero.
 pub(crate) const IQ4_LEVELS: [i8; 16] =
@@ -84,14 +83,14 @@ impl Unpack for IQ4_XS {
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let levels = const { biased(IQ4_LEVELS, I::BIAS) };
         let (head, scales_low) = (block.word(0), block.word(offset_of!(Self, scales_low)));
-        unroll!(8, |run| {
+        for run in 0..8 {
             let scale = scales_low.field(4 * run, 4) | head.field(16 + 2 * run, 2) << 4;
             to.run_of_32(
                 run,
                 block.quad(offset_of!(Self, codes) + 16 * run).look_up_nibbles(levels),
                 scale - 32,
             );
-        });
+        }
         to.finish(head.f16());
     }
 }

@@ -114,10 +114,10 @@ impl Unpack for TQ2_0 {
 
     #[inline(always)]
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
-        unroll!(2, |half| {
+        for half in 0..2 {
             let codes = block.quads(offset_of!(Self, codes) + 32 * half);
             unroll!(4, |field| to.plain_run(4 * half + field, each!(|k| codes[k].bits(2 * field, 2, 0))));
-        });
+        }
         to.finish(block.edge().f16());
     }
 }
