@@ -1,6 +1,7 @@
 //! Float functions that give the same bits on every instruction set.
 
 use crate::isa::{Floats, Isa, Vectors};
+use crate::unroll::{each, unroll};
 
 /// Float sums run in this many lanes, whatever the width of a vector.
 pub(crate) const SUM_LANES: usize = 16;
@@ -15,16 +16,16 @@ const fn power_of_two(exponent: i32) -> f32 {
 
 /// Adds up the lanes of a sum: each to the one half the width away, until one is left.
 #[inline(always)]
-pub(crate) fn add_lanes(mut lanes: [f32; SUM_LANES]) -> f32 {
-    for width in [8, 4, 2, 1] {
-        for lane in 0..width {
-            lanes[lane] += lanes[lane + width];
-        }
+pub(crate) fn add_lanes<I: Isa>(isa: I, lanes: &[f32; SUM_LANES]) -> f32 {
+    let mut sum = Sum::new(isa);
+    for vector in 0..Sum::<I>::VECTORS {
+        sum.0[vector] = isa.load(&lanes[vector * I::LANES..]);
     }
-    lanes[0]
+    sum.total()
 }
 
 /// A sum in [`SUM_LANES`] lanes, fed a vector at a time.
+#[derive(Clone, Copy)]
 pub(crate) struct Sum<I: Isa>([Floats<I>; SUM_LANES]);
 
 impl<I: Isa> Sum<I> {
@@ -42,12 +43,16 @@ impl<I: Isa> Sum<I> {
     }
 
     #[inline(always)]
-    pub(crate) fn total(&self) -> f32 {
-        let mut lanes = [0.0; SUM_LANES];
-        for vector in 0..Self::VECTORS {
-            self.0[vector].store(&mut lanes[vector * I::LANES..]);
+    pub(crate) fn total(mut self) -> f32 {
+        let mut width = Self::VECTORS / 2;
+        while width > 0 {
+            for vector in 0..width {
+                self.add(vector, self.0[vector + width]);
+            }
+            width /= 2;
         }
-        add_lanes(lanes)
+        let Floats(isa, lanes) = self.0[0];
+        isa.add_lanes(lanes)
     }
 }
 
@@ -70,17 +75,23 @@ pub(crate) fn keep_13_bits<I: Isa>(x: Floats<I>) -> Floats<I> {
 /// e^x to about seven digits, for x held within -87 and 88. It is exactly 1 at 0.
 #[inline(always)]
 pub(crate) fn exp<I: Isa>(x: Floats<I>) -> Floats<I> {
+    exp_each([x])[0]
+}
+
+/// [`exp`] of several vectors, in step: one alone is a long chain that leaves the CPU mostly waiting.
+#[inline(always)]
+pub(crate) fn exp_each<I: Isa, const N: usize>(x: [Floats<I>; N]) -> [Floats<I>; N] {
     // ln 2 in two parts, of which the first is short enough to multiply exactly.
     const LN_2: [f32; 2] = [355.0 / 512.0, (core::f64::consts::LN_2 - 355.0 / 512.0) as f32];
-    let x = x.clamp(-87.0, 88.0);
-    let shifted = x * core::f32::consts::LOG2_E + ROUNDER;
-    let whole = shifted - ROUNDER;
-    let r = x - whole * LN_2[0] - whole * LN_2[1];
-    // A least-squares fit of the relative error for |r| up to ln 2 / 2.
-    let series =
-        ((((r * 0.008_261_464 + 0.041_898_984) * r + 0.166_681_17) * r + 0.499_991_4) * r + 0.999_999_5) * r
-            + 1.0;
-    series * ((shifted.bits() + 127) << 23).as_floats()
+    // A least-squares fit of the relative error for |r| up to ln 2 / 2, from the highest power down.
+    const SERIES: [f32; 6] = [0.008_261_464, 0.041_898_984, 0.166_681_17, 0.499_991_4, 0.999_999_5, 1.0];
+    let x: [_; N] = each!(|k| x[k].clamp(-87.0, 88.0));
+    let shifted: [_; N] = each!(|k| x[k] * core::f32::consts::LOG2_E + ROUNDER);
+    let whole: [_; N] = each!(|k| shifted[k] - ROUNDER);
+    let r: [_; N] = each!(|k| x[k] - whole[k] * LN_2[0] - whole[k] * LN_2[1]);
+    let mut series: [_; N] = each!(|k| r[k] * SERIES[0] + SERIES[1]);
+    unroll!(4, |term| series = each!(|k| series[k] * r[k] + SERIES[term + 2]));
+    each!(|k| series[k] * ((shifted[k].bits() + 127) << 23).as_floats())
 }
 
 #[cfg(test)]

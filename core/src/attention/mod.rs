@@ -3,14 +3,14 @@
 //! Each piece gives a query a partial result of its own, and those are merged in order. So it does not
 //! matter which queries are computed together, nor whether threads split a query's pieces among them.
 
+mod piece;
 mod product;
 
 use core::ops::Range;
 
-use self::product::{Halves, product};
-use crate::isa::{Floats, Isa, Scalar, Vectors, dispatch, with_isa};
-use crate::math::{SUM_LANES, Sum, exp, keep_13_bits, round_to_13_bits};
-use crate::matmul::Prefetcher;
+use self::piece::{Job, merge_totals};
+use crate::isa::{Isa, Vectors, dispatch, with_isa};
+use crate::math::{SUM_LANES, round_to_13_bits};
 use crate::ops::map;
 use crate::{Cpu, Error};
 
@@ -19,9 +19,6 @@ pub const PIECE: usize = 128;
 
 /// The largest finite f16.
 const F16_MAX: f32 = 65504.0;
-
-/// Keys whose score is this far below the best of their piece get no weight.
-const NEGLIGIBLE_SCORE: f32 = -60.0;
 
 /// The attention of one key-value head.
 ///
@@ -142,7 +139,7 @@ impl Attention {
         Error::check_length("the state", self.state_len(), state.len())?;
         Error::check_length("the next state", self.state_len(), next.len())?;
         let (sums, totals) = state.split_at_mut(self.padded());
-        let [old, new] = merge_totals(totals, next[self.padded()], next[self.padded() + 1]);
+        let [old, new] = merge_totals(totals, [next[self.padded()], next[self.padded() + 1]]);
         dispatch!(self.cpu, |_isa| {
             for (sum, next) in sums.iter_mut().zip(next) {
                 *sum = *sum * old + next * new;
@@ -175,136 +172,4 @@ fn narrow<I: Isa>(isa: I, values: &[f32], out: &mut [u8]) {
         // Zero times an infinity is NaN, so a fault is not clamped away.
         isa.store_f16((x.clamp(-F16_MAX, F16_MAX) + x * 0.0).1, out);
     }
-}
-
-/// Merges a piece's best score and sum of weights into a state's. Returns the factors for the two sides' sums.
-#[inline(always)]
-fn merge_totals(totals: &mut [f32], best: f32, weight: f32) -> [f32; 2] {
-    let lesser = |gap: f32| exp(Scalar.floats(gap)).zero_if_below(Scalar.floats(gap), NEGLIGIBLE_SCORE).1;
-    let factors = if weight == 0.0 {
-        [1.0, 0.0]
-    } else if best > totals[0] {
-        [lesser(core::mem::replace(&mut totals[0], best) - best), 1.0]
-    } else {
-        [1.0, lesser(best - totals[0])]
-    };
-    totals[1] = totals[1] * factors[0] + weight * factors[1];
-    factors
-}
-
-/// A call of [`Attention::attend`], taken a few queries at a time.
-struct Job<'a> {
-    attention: Attention,
-    piece: &'a [u8],
-    /// Taken by the first tile, after which the piece is in the cache.
-    upcoming: Option<&'a [u8]>,
-    queries: &'a [f32],
-    visible: &'a dyn Fn(usize) -> Range<usize>,
-    states: &'a mut [f32],
-    /// The first query that is still to do.
-    first: usize,
-}
-
-impl Job<'_> {
-    fn next_tile<I: Isa>(&mut self, isa: I, left: usize) {
-        use crate::isa::enter;
-        match left {
-            6 | 7 | 9.. => enter!(isa, self.tile::<I, 6>(isa)),
-            4 | 5 | 8 => enter!(isa, self.tile::<I, 4>(isa)),
-            3 => enter!(isa, self.tile::<I, 3>(isa)),
-            2 => enter!(isa, self.tile::<I, 2>(isa)),
-            _ => enter!(isa, self.tile::<I, 1>(isa)),
-        }
-    }
-
-    #[inline(always)]
-    fn tile<I: Isa, const Q: usize>(&mut self, isa: I) {
-        let Attention { head_size, .. } = self.attention;
-        let (padded, state_len) = (self.attention.padded(), self.attention.state_len());
-        let first = self.first;
-        self.first += Q;
-
-        let mut visible = [const { 0..0 }; Q];
-        let mut slots = Range { start: PIECE, end: 0 };
-        for (query, visible) in visible.iter_mut().enumerate() {
-            let asked = (self.visible)(first + query);
-            if asked.start < asked.end.min(PIECE) {
-                *visible = asked.start..asked.end.min(PIECE);
-                slots = slots.start.min(visible.start)..slots.end.max(visible.end);
-            }
-        }
-        if slots.is_empty() {
-            return;
-        }
-        let columns = slots.start / SUM_LANES * SUM_LANES..slots.end.next_multiple_of(SUM_LANES);
-        let (keys, values) = self.piece.split_at(self.attention.key_bytes());
-        let values = &values[2 * padded * slots.start..2 * padded * slots.end];
-        let upcoming = self.upcoming.take();
-
-        let mut scores = [[0.0; PIECE]; Q];
-        let queries = crate::unroll::each!(|q| &self.queries[(first + q) * head_size..][..head_size]);
-        let keys = Halves { bytes: keys, stride: PIECE };
-        let prefetcher = upcoming.map(|_| Prefetcher::new(isa, values, 0));
-        product::<I, Q>(
-            isa,
-            queries,
-            keys,
-            columns.clone(),
-            prefetcher,
-            #[inline(always)]
-            |q, column, score| score.store(&mut scores[q][column..]),
-        );
-
-        let states = &mut self.states[first * state_len..][..Q * state_len];
-        let mut factors = [[1.0, 0.0]; Q];
-        for (q, scores) in scores.iter_mut().enumerate() {
-            if visible[q].is_empty() {
-                scores.fill(0.0);
-                continue;
-            }
-            if visible[q] != columns {
-                scores[columns.start..visible[q].start].fill(f32::NEG_INFINITY);
-                scores[visible[q].end..columns.end].fill(f32::NEG_INFINITY);
-            }
-            let (best, weight) = softmax_numerators(isa, &mut scores[columns.clone()]);
-            factors[q] = merge_totals(&mut states[q * state_len + padded..], best, weight);
-        }
-
-        let weights = crate::unroll::each!(|q| &scores[q][slots.clone()]);
-        let prefetcher =
-            upcoming.filter(|piece| !piece.is_empty()).map(|piece| Prefetcher::new(isa, piece, 0));
-        product::<I, Q>(
-            isa,
-            weights,
-            Halves { bytes: values, stride: padded },
-            0..padded,
-            prefetcher,
-            #[inline(always)]
-            |q, column, sum| {
-                let state = &mut states[q * state_len + column..];
-                (isa.load(state) * factors[q][0] + sum * factors[q][1]).store(state);
-            },
-        );
-    }
-}
-
-/// Turns scores into weights of 13 bits, relative to the best. Returns the best score and the sum of weights.
-#[inline(always)]
-fn softmax_numerators<I: Isa>(isa: I, scores: &mut [f32]) -> (f32, f32) {
-    let mut best: Floats<I> = isa.floats(f32::NEG_INFINITY);
-    for scores in scores.chunks_exact(I::LANES) {
-        best = best.max(isa.load(scores));
-    }
-    let best = best.largest();
-    let mut sum = Sum::new(isa);
-    for scores in scores.chunks_exact_mut(SUM_LANES) {
-        for vector in 0..Sum::<I>::VECTORS {
-            let scores = &mut scores[vector * I::LANES..];
-            let gap = isa.load(scores) - best;
-            let weights = keep_13_bits(exp(gap).zero_if_below(gap, NEGLIGIBLE_SCORE));
-            weights.store(scores);
-            sum.add(vector, weights);
-        }
-    }
-    (best, sum.total())
 }

@@ -288,15 +288,17 @@ impl Unpack for Q6_K {
     #[inline(always)]
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let scales = block.quad(offset_of!(Self, scales));
-        for part in 0..4 {
-            let high = block.quad(offset_of!(Self, high) + 16 * part);
-            let low: [_; 2] =
-                each!(|k| block.quad(offset_of!(Self, low) + 64 * (part / 2) + 32 * k + 16 * (part % 2)));
-            unroll!(4, |field| {
-                let run = two_bit_run(part, field);
-                let codes = low[field % 2].bits(field / 2 * 4, 4, 0) | high.bits(2 * field, 2, 4);
-                to.run_of_16(run, codes, scales.0[run / 4].signed_byte(run % 4));
-            });
+        for half in 0..2 {
+            let mut high = block.quads(offset_of!(Self, high) + 32 * half);
+            for part in 0..2 {
+                let low = block.quads(offset_of!(Self, low) + 64 * half + 32 * part);
+                unroll!(2, |nibble| unroll!(2, |k| {
+                    let codes = low[k].bits(4 * nibble, 4, 0) | high[k].bits(4 * nibble, 2, 4);
+                    let (word, byte) = (2 * half + nibble, 2 * part + k);
+                    to.run_of_16(4 * word + byte, codes, scales.0[word].signed_byte(byte));
+                }));
+                high = [high[0] >> 2, high[1] >> 2];
+            }
         }
         to.finish(block.edge().f16());
     }

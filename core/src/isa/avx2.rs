@@ -41,11 +41,24 @@ const fn words_in_16_bits(codes: Codes) -> usize {
     }
 }
 
-/// Asks for a line in the second-level cache: a panel of long rows does not fit in the first.
 #[inline(always)]
 pub(super) fn prefetch(address: *const u8) {
     // SAFETY: this module is compiled only with SSE2, and a prefetch cannot fault.
-    unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+}
+
+/// See [`Isa::add_lanes`].
+///
+/// # Safety
+/// The CPU has AVX.
+#[inline(always)]
+pub(super) unsafe fn add_lanes(v: __m256) -> f32 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let v = _mm_add_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps::<1>(v));
+        let v = _mm_add_ps(v, _mm_movehl_ps(v, v));
+        _mm_cvtss_f32(_mm_add_ss(v, _mm_movehdup_ps(v)))
+    }
 }
 
 impl<const VNNI: bool> Isa for Avx2<VNNI> {
@@ -139,6 +152,11 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         fn sub(a: __m256i, b: __m256i) -> __m256i { _mm256_sub_epi32(a, b) }
         fn mul(a: __m256i, b: __m256i) -> __m256i { _mm256_mullo_epi32(a, b) }
         fn max(a: __m256i, b: __m256i) -> __m256i { _mm256_max_epi32(a, b) }
+        fn largest(v: __m256i) -> i32 {
+            let v = _mm_max_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256::<1>(v));
+            let v = _mm_max_epi32(v, _mm_unpackhi_epi64(v, v));
+            _mm_cvtsi128_si32(_mm_max_epi32(v, _mm_shuffle_epi32::<1>(v)))
+        }
 
         fn lookup(table: [u8; 16], indices: __m256i) -> __m256i {
             _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(bytemuck::cast(table)), indices)
@@ -171,6 +189,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         fn zero_if_less(v: __m256, a: __m256, b: __m256) -> __m256 {
             _mm256_andnot_ps(_mm256_cmp_ps::<_CMP_LT_OQ>(a, b), v)
         }
+        fn add_lanes(v: __m256) -> f32 { add_lanes(v) }
         fn add_exact_product(c: __m256, a: __m256, b: __m256) -> __m256 { _mm256_fmadd_ps(a, b, c) }
     }
 }

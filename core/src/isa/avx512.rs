@@ -38,6 +38,21 @@ impl Avx512 {
     }
 }
 
+/// Transposes the four words in each quarter of four vectors.
+///
+/// # Safety
+/// The CPU has AVX-512 F.
+#[inline(always)]
+unsafe fn transpose_quarters([a, b, c, d]: [__m512i; 4]) -> [__m512i; 4] {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (ab, cd) = (_mm512_unpacklo_epi32(a, b), _mm512_unpacklo_epi32(c, d));
+        let (first, second) = (_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
+        let (ab, cd) = (_mm512_unpackhi_epi32(a, b), _mm512_unpackhi_epi32(c, d));
+        [first, second, _mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd)]
+    }
+}
+
 impl Isa for Avx512 {
     type I = __m512i;
     type F = __m512;
@@ -84,16 +99,22 @@ impl Isa for Avx512 {
         fn load_halves(from: &[u8]) -> __m512i { _mm512_cvtepu16_epi32(read(from)) }
         fn store_bytes(v: __m512i, to: &mut [u8]) { write(_mm512_cvtepi32_epi8(v), to) }
         fn transpose(rows: Pieces<'_>) -> [__m512i; 4] {
-            let [a, b, c, d] = each!(|row| {
+            transpose_quarters(each!(|row| {
                 let v = _mm512_castsi128_si512(rows.read(row));
                 let v = _mm512_inserti32x4::<1>(v, rows.read(row + 4));
                 let v = _mm512_inserti32x4::<2>(v, rows.read(row + 8));
                 _mm512_inserti32x4::<3>(v, rows.read(row + 12))
-            });
-            let (ab, cd) = (_mm512_unpacklo_epi32(a, b), _mm512_unpacklo_epi32(c, d));
-            let (first, second) = (_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
-            let (ab, cd) = (_mm512_unpackhi_epi32(a, b), _mm512_unpackhi_epi32(c, d));
-            [first, second, _mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd)]
+            }))
+        }
+        fn transpose_32(rows: Pieces<'_, 32>) -> [[__m512i; 4]; 2] {
+            let [low, high] = each!(|half| transpose_quarters(each!(|row| {
+                let v = _mm512_castsi256_si512(rows.read(8 * half + row));
+                _mm512_inserti64x4::<1>(v, rows.read(8 * half + row + 4))
+            })));
+            [
+                each!(|word| _mm512_shuffle_i32x4::<0b10_00_10_00>(low[word], high[word])),
+                each!(|word| _mm512_shuffle_i32x4::<0b11_01_11_01>(low[word], high[word])),
+            ]
         }
 
         fn and(a: __m512i, b: __m512i) -> __m512i { _mm512_and_si512(a, b) }
@@ -106,6 +127,7 @@ impl Isa for Avx512 {
         fn sub(a: __m512i, b: __m512i) -> __m512i { _mm512_sub_epi32(a, b) }
         fn mul(a: __m512i, b: __m512i) -> __m512i { _mm512_mullo_epi32(a, b) }
         fn max(a: __m512i, b: __m512i) -> __m512i { _mm512_max_epi32(a, b) }
+        fn largest(v: __m512i) -> i32 { _mm512_reduce_max_epi32(v) }
 
         fn lookup(table: [u8; 16], indices: __m512i) -> __m512i {
             _mm512_shuffle_epi8(_mm512_broadcast_i32x4(bytemuck::cast(table)), indices)
@@ -133,6 +155,9 @@ impl Isa for Avx512 {
         fn fmin(a: __m512, b: __m512) -> __m512 { _mm512_min_ps(a, b) }
         fn zero_if_less(v: __m512, a: __m512, b: __m512) -> __m512 {
             _mm512_maskz_mov_ps(_mm512_cmp_ps_mask::<_CMP_NLT_UQ>(a, b), v)
+        }
+        fn add_lanes(v: __m512) -> f32 {
+            super::avx2::add_lanes(_mm256_add_ps(_mm512_castps512_ps256(v), _mm512_extractf32x8_ps::<1>(v)))
         }
         fn add_exact_product(c: __m512, a: __m512, b: __m512) -> __m512 { _mm512_fmadd_ps(a, b, c) }
     }

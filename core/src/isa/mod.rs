@@ -77,6 +77,13 @@ pub(crate) trait Isa: Copy {
     /// The 16 bytes of each row as four words, with a row to each lane.
     fn transpose(self, rows: Pieces<'_>) -> [Self::I; 4];
 
+    /// As [`Self::transpose`], for 32 bytes, which may take fewer loads.
+    #[inline(always)]
+    fn transpose_32(self, rows: Pieces<'_, 32>) -> [[Self::I; 4]; 2] {
+        let [first, second] = rows.halves();
+        [self.transpose(first), self.transpose(second)]
+    }
+
     fn and(self, a: Self::I, b: Self::I) -> Self::I;
     fn or(self, a: Self::I, b: Self::I) -> Self::I;
     fn xor(self, a: Self::I, b: Self::I) -> Self::I;
@@ -87,6 +94,12 @@ pub(crate) trait Isa: Copy {
     fn sub(self, a: Self::I, b: Self::I) -> Self::I;
     fn mul(self, a: Self::I, b: Self::I) -> Self::I;
     fn max(self, a: Self::I, b: Self::I) -> Self::I;
+
+    /// The largest lane.
+    #[inline(always)]
+    fn largest(self, v: Self::I) -> i32 {
+        bytemuck::cast_slice(&[v]).iter().copied().fold(i32::MIN, i32::max)
+    }
 
     /// Replaces each byte, which is below 16, with that entry of `table`.
     fn lookup(self, table: [u8; 16], indices: Self::I) -> Self::I;
@@ -117,6 +130,16 @@ pub(crate) trait Isa: Copy {
         codes: &[[Self::I; R]; W],
         activations: [&[[u8; 4]; W]; T],
     ) -> [[Self::I; R]; T] {
+        if const { R * T == 1 && W == 8 } {
+            // A lone sum would wait for each dot in turn, so it is made in two halves.
+            let mut halves = [sums[0][0], self.splat(0)];
+            unroll!(W, |w| {
+                halves[w / 4] =
+                    self.dot_word::<C>(halves[w / 4], codes[w][0], i32::from_le_bytes(activations[0][w]));
+            });
+            sums[0][0] = self.add(halves[0], halves[1]);
+            return sums;
+        }
         unroll!(W, |w| unroll!(T, |t| {
             let word = i32::from_le_bytes(activations[t][w]);
             sums[t] = each!(|r| self.dot_word::<C>(sums[t][r], codes[w][r], word));
@@ -145,6 +168,20 @@ pub(crate) trait Isa: Copy {
     fn fmin(self, a: Self::F, b: Self::F) -> Self::F;
     /// `if a < b { 0.0 } else { v }`.
     fn zero_if_less(self, v: Self::F, a: Self::F, b: Self::F) -> Self::F;
+
+    /// The sum of the lanes: each is added to the one half the width away, until one is left.
+    #[inline(always)]
+    fn add_lanes(self, mut v: Self::F) -> f32 {
+        let lanes: &mut [f32] = bytemuck::cast_slice_mut(core::slice::from_mut(&mut v));
+        let mut width = Self::LANES / 2;
+        while width > 0 {
+            for lane in 0..width {
+                lanes[lane] += lanes[lane + width];
+            }
+            width /= 2;
+        }
+        lanes[0]
+    }
 
     /// `a * b + c`, for a product that is exact, so that fusing it cannot change the result.
     #[inline(always)]

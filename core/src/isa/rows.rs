@@ -24,9 +24,9 @@ pub(crate) struct Part<'a> {
     len: usize,
 }
 
-/// A [`Part`] of sixteen bytes.
+/// A [`Part`] of `N` bytes.
 #[derive(Clone, Copy)]
-pub(crate) struct Pieces<'a> {
+pub(crate) struct Pieces<'a, const N: usize = 16> {
     rows: &'a Rows<'a>,
     start: usize,
 }
@@ -54,20 +54,27 @@ impl<'a> Rows<'a> {
 }
 
 impl<'a> Part<'a> {
-    /// The sixteen bytes at `offset` of each row's part.
+    /// The `N` bytes at `offset` of each row's part.
     #[inline(always)]
-    pub(crate) fn pieces(self, offset: usize) -> Pieces<'a> {
-        assert!(16 <= self.len && offset <= self.len - 16);
+    pub(crate) fn pieces<const N: usize>(self, offset: usize) -> Pieces<'a, N> {
+        assert!(N <= self.len && offset <= self.len - N);
         Pieces { rows: self.rows, start: self.start + offset }
     }
 }
 
-impl Pieces<'_> {
-    /// A lane's sixteen bytes.
+impl<const N: usize> Pieces<'_, N> {
+    /// A lane's bytes.
     #[inline(always)]
     pub(crate) fn read<T: Pod>(self, lane: usize) -> T {
-        const { assert!(size_of::<T>() == 16) };
+        const { assert!(size_of::<T>() == N) };
         // SAFETY: `Rows::part` and `Part::pieces` kept these bytes within the row, and any bytes are a `Pod`.
         unsafe { self.rows.starts[lane].add(self.start).cast::<T>().read_unaligned() }
+    }
+}
+
+impl<'a> Pieces<'a, 32> {
+    #[inline(always)]
+    pub(crate) fn halves(self) -> [Pieces<'a>; 2] {
+        [Pieces { rows: self.rows, start: self.start }, Pieces { rows: self.rows, start: self.start + 16 }]
     }
 }

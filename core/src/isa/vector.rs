@@ -170,11 +170,7 @@ impl<I: Isa> Ints<I> {
     /// The largest lane.
     #[inline(always)]
     pub(crate) fn largest(self) -> i32 {
-        let mut largest = i32::MIN;
-        for &lane in cast_slice::<_, i32>(&[self.1]) {
-            largest = largest.max(lane);
-        }
-        largest
+        self.0.largest(self.1)
     }
 
     /// Replaces each byte, which is below 16, with that entry of `table`.

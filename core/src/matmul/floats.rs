@@ -1,7 +1,7 @@
 //! Products of float weights, which are sums along each row in [`SUM_LANES`] lanes.
 
 use super::one_token::PREFETCH_LEAD;
-use super::{Prefetcher, Product};
+use super::{Prefetcher, Product, Stored};
 use crate::format::float::Widen;
 use crate::isa::{Floats, Isa, Vectors, enter, read};
 use crate::math::{SUM_LANES, add_lanes};
@@ -34,7 +34,7 @@ fn sweep<I: Isa, F: Widen, const T: usize>(isa: I, product: &mut Product<'_>, fi
     enter!(isa, {
         // Later tokens find the weights in the cache.
         let lead = ROWS * matrix.row_bytes() + PREFETCH_LEAD;
-        let mut prefetcher = (first == 0).then(|| Prefetcher::new(isa, matrix.bytes_from(rows.start), lead));
+        let mut prefetcher = (first == 0).then(|| Prefetcher::new(isa, matrix.bytes_of(rows.clone()), lead));
         for row in rows.clone().step_by(ROWS) {
             let weights = each!(|r| &matrix.bytes_from((row + r).min(rows.end - 1))[..matrix.row_bytes()]);
             let mut lanes = [[[0.0; SUM_LANES]; ROWS]; T];
@@ -45,7 +45,7 @@ fn sweep<I: Isa, F: Widen, const T: usize>(isa: I, product: &mut Product<'_>, fi
             for (t, lanes) in lanes.iter().enumerate() {
                 let out = &mut out[(first + t) * rows.len()..][row - rows.start..rows.len()];
                 for (out, lanes) in out.iter_mut().zip(lanes) {
-                    *out = add_lanes(*lanes);
+                    *out = add_lanes(isa, lanes);
                 }
             }
         }
@@ -70,6 +70,7 @@ fn sum_lanes<I: Isa, F: Widen, const T: usize>(
     for (span, tokens) in spans.chunks_exact(input.tokens).enumerate() {
         if let Some(prefetcher) = prefetcher {
             prefetcher.advance(isa, ROWS * span_bytes * I::LANES / SUM_LANES);
+            prefetcher.stop_at_end();
         }
         let tokens: &[[Group; SPAN / SUM_LANES]] = &tokens[first..][..T];
         let len = span_bytes.min(weights[0].len() - span * span_bytes);

@@ -82,6 +82,12 @@ impl<I: Isa, F: Unpack> Words<I> for Transposing<'_, I, F> {
         let words = self.isa.transpose(self.part.pieces(offset));
         Quad(each!(|k| Ints(self.isa, words[k])))
     }
+
+    #[inline(always)]
+    fn quads(self, offset: usize) -> [Quad<I>; 2] {
+        let words = self.isa.transpose_32(self.part.pieces(offset));
+        each!(|half| Quad(each!(|k| Ints(self.isa, words[half][k]))))
+    }
 }
 
 /// Rows interleaved word by word, so that loading a word is one instruction.

@@ -42,6 +42,10 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
     };
     let first = rows.start / I::LANES * I::LANES;
     let mut prefetcher = Prefetcher::new(isa, matrix.bytes_from(first), PANELS * blocks * P::BLOCK_BYTES);
+    // Half of the next weights are asked for while unpacking and half while sweeping, which keeps memory busy
+    // even when there are only a few tokens.
+    let run_bytes = P::BLOCK_BYTES / 2 / P::Format::SCHEME.runs();
+    let rest_of_block = P::BLOCK_BYTES - run_bytes * P::Format::SCHEME.runs();
 
     for row in (first..rows.end).step_by(PANELS * I::LANES) {
         let last = (rows.end - 1) / I::LANES * I::LANES;
@@ -51,8 +55,14 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
             let count = per_span.min(blocks - span * per_span);
             for (slot, panel) in panels.iter().enumerate() {
                 for block in 0..count {
-                    let mut sink =
-                        Keeper::<I, P::Format> { to: &mut unpacked, slot, block, scheme: PhantomData };
+                    let mut sink = Keeper::<I, P::Format> {
+                        to: &mut unpacked,
+                        slot,
+                        block,
+                        prefetcher: &mut prefetcher,
+                        run_bytes,
+                        scheme: PhantomData,
+                    };
                     panel.unpack(span * per_span + block, &mut sink);
                 }
             }
@@ -64,7 +74,7 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
                 stride: rows.len(),
                 lanes: wanted.start - row..wanted.end - row,
             };
-            sweep.run::<P::Format>(isa, records, &mut prefetcher, PANELS * count * P::BLOCK_BYTES);
+            sweep.run::<P::Format>(isa, records, &mut prefetcher, PANELS * count * rest_of_block);
         }
     }
 }
@@ -74,12 +84,15 @@ struct Keeper<'a, I: Isa, S> {
     to: &'a mut Unpacked<I>,
     slot: usize,
     block: usize,
+    prefetcher: &'a mut Prefetcher,
+    run_bytes: usize,
     scheme: PhantomData<S>,
 }
 
 impl<I: Isa, S: HasScheme> Sink<I> for Keeper<'_, I, S> {
     #[inline(always)]
     fn run<const W: usize>(&mut self, index: usize, codes: [Ints<I>; W], scale: Ints<I>) {
+        self.prefetcher.advance(scale.0, self.run_bytes);
         let run = self.block * S::SCHEME.runs() + index;
         unroll!(W, |w| self.to.codes[run * W + w][self.slot] = codes[w].1);
         if S::SCHEME.scaled {
@@ -124,23 +137,26 @@ impl<I: Isa> Sweep<'_, I> {
         upcoming: usize,
     ) {
         enter!(isa, {
-            let (tiles, rest) = records.as_chunks::<4>();
-            let share = upcoming.div_ceil(tiles.len().max(1));
-            for (index, records) in tiles.iter().enumerate() {
-                prefetcher.advance(isa, share.min(upcoming.saturating_sub(index * share)));
-                self.tile::<S, 4>(isa, 4 * index, records);
-            }
-            if tiles.is_empty() {
-                prefetcher.advance(isa, upcoming);
-            }
-            for (index, record) in rest.iter().enumerate() {
-                self.tile::<S, 1>(isa, 4 * tiles.len() + index, core::array::from_ref(record));
+            let share = upcoming.div_ceil(records.len().div_ceil(4));
+            let (mut token, mut upcoming) = (0, upcoming);
+            while token < records.len() {
+                prefetcher.advance(isa, share.min(upcoming));
+                upcoming = upcoming.saturating_sub(share);
+                let rest = &records[token..];
+                token += if let Some(records) = rest.first_chunk() {
+                    self.tile::<S, 4>(isa, token, records)
+                } else if let Some(records) = rest.first_chunk() {
+                    self.tile::<S, 2>(isa, token, records)
+                } else {
+                    self.tile::<S, 1>(isa, token, core::array::from_ref(&rest[0]))
+                };
             }
         });
     }
 
+    /// Does the `T` tokens from `first`, and returns `T`.
     #[inline(always)]
-    fn tile<S: HasScheme, const T: usize>(&mut self, isa: I, first: usize, records: &[Record; T]) {
+    fn tile<S: HasScheme, const T: usize>(&mut self, isa: I, first: usize, records: &[Record; T]) -> usize {
         let (scheme, unpacked) = (S::SCHEME, self.unpacked);
         let mut totals: Tile<I, PANELS, T> = [[isa.floats(0.0); PANELS]; T];
         if !self.is_first_span {
@@ -164,6 +180,7 @@ impl<I: Isa> Sweep<'_, I> {
             sums.finish(&unpacked.scales[block], &unpacked.min_scales[block], &mut totals);
         }
         unroll!(T, |t| self.store(first + t, totals[t]));
+        T
     }
 
     #[inline(always)]

@@ -9,12 +9,14 @@ mod layout;
 mod many_tokens;
 mod matrix;
 mod one_token;
+mod prefetch;
 mod sums;
 
 use core::ops::Range;
 
 pub use kernels::Format;
 pub use matrix::{KernelName, Layout, Matrix, PANEL_ROWS};
+pub(crate) use prefetch::Prefetcher;
 
 use crate::format::unpack::{HasScheme, Sink};
 use crate::isa::{Isa, enter};
@@ -27,6 +29,13 @@ pub(crate) trait Stored {
 
     /// The bytes from about where a row starts, to prefetch.
     fn bytes_from(&self, row: usize) -> &[u8];
+
+    /// About the bytes of some rows, to prefetch.
+    #[inline(always)]
+    fn bytes_of(&self, rows: Range<usize>) -> &[u8] {
+        let from = self.bytes_from(rows.start);
+        &from[..from.len() - self.bytes_from(rows.end).len()]
+    }
 }
 
 impl Stored for Matrix<'_> {
@@ -74,34 +83,4 @@ pub(crate) fn multiply_panels<'a, I: Isa, P: Panel<'a, I>>(isa: I, product: Prod
         _ => enter!(isa, many_tokens::multiply::<I, P>(isa, product)),
     }
     I::LEVEL
-}
-
-/// Runs ahead of a kernel through its weights, asking for them to be brought into the cache.
-///
-/// Hardware prefetchers cannot follow a panel that is read across its rows.
-#[derive(Clone, Copy)]
-pub(crate) struct Prefetcher {
-    next: *const u8,
-}
-
-impl Prefetcher {
-    const LINE: usize = 64;
-
-    /// Starts `lead` bytes into `weights`, after asking for those.
-    #[inline(always)]
-    pub(crate) fn new<I: Isa>(isa: I, weights: &[u8], lead: usize) -> Self {
-        let mut prefetcher = Self { next: weights.as_ptr() };
-        prefetcher.advance(isa, lead);
-        prefetcher
-    }
-
-    #[inline(always)]
-    pub(crate) fn advance<I: Isa>(&mut self, isa: I, bytes: usize) {
-        let mut offset = 0;
-        while offset < bytes {
-            isa.prefetch(self.next.wrapping_add(offset));
-            offset += Self::LINE;
-        }
-        self.next = self.next.wrapping_add(bytes);
-    }
 }

@@ -21,7 +21,7 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
     let records: &[[Record; 1]] = bytemuck::cast_slice(input.spans);
     let first = rows.start / I::LANES * I::LANES;
     let lead = PREFETCH_LEAD + if P::SEQUENTIAL { 0 } else { blocks * P::BLOCK_BYTES };
-    let mut prefetcher = Prefetcher::new(isa, matrix.bytes_from(first), lead);
+    let mut prefetcher = Prefetcher::new(isa, matrix.bytes_of(first..rows.end), lead);
 
     for row in (first..rows.end).step_by(I::LANES) {
         let panel = P::open(isa, matrix, row);
@@ -34,6 +34,7 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
                 run_bytes: P::BLOCK_BYTES.div_ceil(scheme.runs()),
             };
             panel.unpack(block, &mut sink);
+            prefetcher.stop_at_end();
         }
         if row >= rows.start {
             total[0][0].store_some(&mut out[row - rows.start..]);

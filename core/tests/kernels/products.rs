@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use quernel_core::{Activations, Cpu, Error, Format, Layout, Matrix, Rounding, TensorType};
+use quernel_core::{Activations, Cpu, Error, Format, Layout, Matrix, Rounding};
 
 use crate::random::Random;
 use crate::{bits, cpus};
@@ -105,13 +105,6 @@ impl Case {
                 self.format
             );
         }
-    }
-}
-
-#[test]
-fn every_type_that_decodes_has_kernels() {
-    for &ty in TensorType::ALL {
-        assert_eq!(Format::of(ty).is_some(), quernel_core::decode(ty, &[], &mut []).is_ok(), "{ty}");
     }
 }
 

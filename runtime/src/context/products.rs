@@ -16,6 +16,9 @@ const SPANS_PER_GRAIN: usize = 16;
 /// Many tokens' inputs are shared in so many tokens.
 const TOKENS_PER_GRAIN: usize = 8;
 
+/// The least work, in bytes read, that repays a further claim.
+const CLAIM_COST: u64 = 1 << 20;
+
 /// The input of a product.
 #[derive(Clone, Copy)]
 pub(super) struct Input<'a> {
@@ -95,6 +98,16 @@ impl Workers {
         });
     }
 
+    /// The fewest units that a thread should claim, of so many that have this cost in all.
+    ///
+    /// Each claim moves a cache line between cores and restarts the prefetching, so a small product is cut
+    /// into one equal share for each thread, and a larger one into a few rounds of those.
+    fn grain(&self, cost: u64, units: usize) -> usize {
+        let threads = self.pool.threads();
+        let rounds = (cost / (CLAIM_COST * threads as u64)).clamp(1, units as u64) as usize;
+        units.div_ceil(rounds.saturating_mul(threads))
+    }
+
     /// Rounds `input` once for each way that `weights` want it, and then calls `work` on the pieces of `outs`.
     fn multiply<const N: usize, P: Phase>(
         &mut self,
@@ -109,6 +122,12 @@ impl Workers {
         // The first matrix that wants a rounding owns the buffer that holds it.
         let owners: [usize; N] =
             array::from_fn(|k| roundings.iter().position(|&r| r == roundings[k]).unwrap_or(k));
+
+        // A token after the first costs about as much as reading a tenth of the weights.
+        let bytes: u64 = weights.iter().map(|weights| weights.bytes.len() as u64).sum();
+        let cost = bytes + bytes * tokens as u64 / 10;
+        let grain = self.grain(cost, outs.units());
+        let outs = outs.with_grain(grain);
 
         let mut buffers = self.rounded.iter_mut();
         let rounded: [_; N] = array::from_fn(|k| {
@@ -145,9 +164,6 @@ impl Workers {
             }
         };
 
-        // A token after the first costs about as much as reading a tenth of the weights.
-        let bytes: u64 = weights.iter().map(|weights| weights.bytes.len() as u64).sum();
-        let cost = bytes + bytes * tokens as u64 / 10;
         self.pool.fused(cost, &mut self.scratch, rounded, round, outs, |scratch, rounded, _, piece| {
             let input = |k: usize| {
                 checked(Activations::from_spans(roundings[k], rounded[owners[k]], columns, tokens))
