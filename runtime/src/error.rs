@@ -18,7 +18,7 @@ pub enum Error {
     Token(#[from] TokenError),
     /// The model could not be found, downloaded or converted.
     #[error(transparent)]
-    Import(#[from] ImportError),
+    Import(Box<ImportError>),
     /// A setting of the thread pool is wrong.
     #[error(transparent)]
     Pool(#[from] PoolOptionsError),
@@ -60,6 +60,12 @@ pub enum Error {
         "the logits are not finite, so the weights are probably damaged; `quernel inspect --verify` checks them"
     )]
     NotFinite,
+}
+
+impl From<ImportError> for Error {
+    fn from(error: ImportError) -> Self {
+        Self::Import(Box::new(error))
+    }
 }
 
 fn available_levels() -> String {
