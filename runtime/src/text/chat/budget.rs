@@ -104,6 +104,8 @@ fn left_after(value: &Value, left: u64, depth: usize) -> Option<u64> {
             .into_iter()
             .flatten()
             .try_fold(left, |left, item| left_after(&item, left, depth + 1)),
+        // A namespace can change after its container was paid for, and could come to hold itself.
+        ValueKind::Map if depth > 0 && value.as_object()?.type_name().ends_with("::Namespace") => None,
         ValueKind::Map => {
             let pairs = value.as_object()?.try_iter_pairs().into_iter().flatten();
             pairs.flat_map(<[Value; 2]>::from).try_fold(left, |left, item| left_after(&item, left, depth + 1))
@@ -139,7 +141,13 @@ pub(super) fn spend_on_call(state: &State, name: &str, value: &Value, args: &[Va
 
 /// The filter that passes a value on after paying for it.
 pub(super) fn metered(state: &State, value: Value) -> Result<Value, Error> {
-    spend_on(state, &value).map(|()| value)
+    spend_on(state, &value)?;
+    eager(value)
+}
+
+/// Makes a lazy sequence a list. Slices of slices would otherwise nest unseen, until the stack overflows.
+pub(super) fn eager(value: Value) -> Result<Value, Error> {
+    if value.kind() == ValueKind::Iterable { Ok(value.try_iter()?.collect()) } else { Ok(value) }
 }
 
 /// The filter that stands for `*`, and pays before it repeats a string or a list.

@@ -26,6 +26,15 @@ pub(super) fn environment() -> Environment<'static> {
     environment.add_function("range", |state: &State, start, stop, step| {
         functions::range(start, stop, step).and_then(|range| budget::metered(state, range))
     });
+    let constructors = [
+        ("dict", Value::from_function(functions::dict)),
+        ("namespace", Value::from_function(functions::namespace)),
+    ];
+    for (name, builtin) in constructors {
+        environment.add_function(name, move |state: &State, args: Rest<Value>| {
+            builtin.call(state, &args).and_then(|made| budget::metered(state, made))
+        });
+    }
     environment.remove_global("debug");
     environment.add_test("iterable", is_collection);
     environment.add_test("sequence", is_collection);
@@ -33,6 +42,7 @@ pub(super) fn environment() -> Environment<'static> {
     meter_filters(&mut environment);
     environment.add_filter(source::METERED, budget::metered);
     environment.add_filter(source::TIMES, budget::times);
+    environment.add_filter(source::SPEND, |state: &State, bytes| budget::spend(state, bytes).map(|()| false));
     environment.add_filter("tojson", json::tojson);
     environment.add_filter("trim", trim);
     environment.add_filter("replace", |state: &State, text: String, args: Rest<Value>| {
@@ -59,6 +69,9 @@ pub(super) fn environment() -> Environment<'static> {
 
 /// Python's methods.
 fn call_method(state: &State, value: &Value, method: &str, args: &[Value]) -> Result<Value, Error> {
+    if method == source::METERED {
+        return budget::metered(state, value.clone());
+    }
     if value.as_str().is_some() {
         budget::spend_on_call(state, method, value, args)?;
     }
@@ -79,7 +92,7 @@ fn meter_filters(environment: &mut Environment) {
             if let Some((value, others)) = args.split_first() {
                 budget::spend_on_call(state, name, value, others)?;
             }
-            builtin.call(state, &args)
+            builtin.call(state, &args).and_then(budget::eager)
         });
     }
 }

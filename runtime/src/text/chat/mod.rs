@@ -105,7 +105,8 @@ impl ChatTemplate {
     /// # Errors
     /// [`TokenError::NoTemplate`] if it has none, or as for [`new`](Self::new).
     pub fn from_file(file: &ModelFile) -> Result<Self, TokenError> {
-        Self::new(file.optional("tokenizer.chat_template")?.ok_or(TokenError::NoTemplate)?)
+        let source = file.optional::<&str>("tokenizer.chat_template")?;
+        Self::new(source.filter(|source| !source.trim().is_empty()).ok_or(TokenError::NoTemplate)?)
     }
 
     /// Compiles a template.

@@ -1,13 +1,17 @@
 //! Rewrites a template's source before minijinja reads it. Lines keep their numbers.
 //!
 //! minijinja has no hook on its operators, so the ways in which a value can grow are routed through filters
-//! that charge the budget: `a + b` becomes `a|metered + b|metered`, `a * b` becomes `(a)|times(b)`, and what
-//! `set` stores is metered too. transformers' `generation` block, which only marks text, becomes a `with`.
+//! that charge the budget: `a + b` becomes `a|metered + b|metered`, `a * b` becomes `(a)|times(b)`, a list,
+//! map or slice gets `.metered()`, and what `set` stores is metered too. A body that can run many times
+//! pays for its own length each time, since its text may be captured and so never reach the output.
+//!
+//! transformers' `generation` block, which only marks text, becomes a `with`.
 
 use std::ops::Range;
 
 pub(super) const METERED: &str = "quernel_metered";
 pub(super) const TIMES: &str = "quernel_times";
+pub(super) const SPEND: &str = "quernel_spend";
 
 const MAX_BYTES: usize = 1 << 20;
 /// minijinja recurses once for each link of a chain of operators, and for each `elif`.
@@ -28,19 +32,32 @@ pub(super) fn rewrite(source: &str) -> Result<String, String> {
     let source = source.replace("\r\n", "\n").replace('\r', "\n");
     let mut edits = Vec::new();
     let (mut at, mut elifs, mut is_raw) = (0, 0, false);
+    let mut bodies = Vec::new();
     while let Some(brace) = source[at..].find('{') {
         at += brace + 1;
         let rest = &source[at..];
         if is_raw {
-            let tag = rest.strip_prefix('%').map(|tag| tag.trim_start_matches(['-', '+']).trim_start());
-            is_raw = !tag.is_some_and(|tag| tag.starts_with("endraw"));
-        } else if rest.starts_with('#') {
-            at += rest.find("#}").unwrap_or(rest.len());
+            is_raw = !ends_raw(rest);
+        } else if let Some(comment) = rest.strip_prefix('#') {
+            at += comment.find("#}").map_or(rest.len(), |len| len + 1);
         } else if rest.starts_with(['{', '%']) {
             let tag = Tag::read(&source, at)?;
-            is_raw = tag.statement() == "raw";
-            elifs += usize::from(tag.statement() == "elif");
-            tag.edit(&mut edits);
+            tag.meter_containers(&mut edits);
+            tag.edit(&mut edits)?;
+            match tag.statement() {
+                "raw" => is_raw = true,
+                "elif" => elifs += 1,
+                "for" | "macro" | "call" | "block" => bodies.push(tag.end),
+                "endfor" | "endmacro" | "endcall" | "endblock" => {
+                    edits.extend(bodies.pop().map(|start| {
+                        (start..start, format!(" %}}{{% if {}|{SPEND} %}}{{% endif ", at - start))
+                    }))
+                }
+                word @ ("include" | "import" | "from" | "extends") => {
+                    return Err(format!("it uses `{word}`, but there are no other templates"));
+                }
+                _ => {}
+            }
             at = tag.end;
         }
     }
@@ -56,6 +73,16 @@ pub(super) fn rewrite(source: &str) -> Result<String, String> {
         copied = range.end.max(copied);
     }
     Ok(rewritten + &source[copied..])
+}
+
+/// Whether `rest`, which follows a `{`, ends a `raw` block.
+fn ends_raw(rest: &str) -> bool {
+    fn unsigned(text: &str) -> &str {
+        text.strip_prefix(['-', '+']).unwrap_or(text)
+    }
+    let word = rest.strip_prefix('%').map(|tag| unsigned(tag).trim_ascii_start());
+    let after = word.and_then(|word| word.strip_prefix("endraw"));
+    after.is_some_and(|after| unsigned(after.trim_ascii_start()).starts_with("%}"))
 }
 
 /// What stands between `{{` and `}}`, or `{%` and `%}`.
@@ -103,8 +130,50 @@ impl<'a> Tag<'a> {
     fn is_atom(&self, index: usize) -> bool {
         let token = self.token(index);
         token.starts_with(|c| is_word(c) || c == '"' || c == '\'')
-            && !KEYWORDS.contains(&token)
+            && !self.is_keyword(index)
             && !(self.is_statement && index == 0)
+    }
+
+    fn is_keyword(&self, index: usize) -> bool {
+        KEYWORDS.contains(&self.token(index)) && (index == 0 || self.token(index - 1) != ".")
+    }
+
+    fn follows_operand(&self, index: usize) -> bool {
+        index > 0 && (self.is_atom(index - 1) || nesting(self.token(index - 1)) < 0)
+    }
+
+    fn position(&self, tokens: &[&str]) -> Option<usize> {
+        (0..self.tokens.len()).find(|&index| tokens.contains(&self.token(index)))
+    }
+
+    /// Meters each list, tuple, map and slice. `[a, a]` costs little to make, but twice as much as `a` to read.
+    fn meter_containers(&self, edits: &mut Vec<Edit>) {
+        // Parentheses among the names that are assigned to make no tuple.
+        let names_end = match self.statement() {
+            "for" => self.position(&["in"]),
+            "set" | "with" => self.position(&["="]),
+            "call" => Some(2),
+            _ => None,
+        };
+        // Each open bracket, and whether a comma and a colon have stood directly within it.
+        let mut open = Vec::new();
+        for (index, range) in self.tokens.iter().enumerate() {
+            match (self.token(index), open.last_mut()) {
+                (token, _) if nesting(token) > 0 => open.push((index, false, false)),
+                (",", Some((_, has_comma, _))) => *has_comma = true,
+                (":", Some((_, _, has_colon))) => *has_colon = true,
+                (token, Some(&mut (start, has_comma, has_colon))) if nesting(token) < 0 => {
+                    open.pop();
+                    let is_container = match (token, self.follows_operand(start)) {
+                        (")", is_call) => has_comma && !is_call && Some(start) >= names_end,
+                        ("]", true) => has_colon,
+                        _ => true,
+                    };
+                    edits.extend(is_container.then(|| (range.end..range.end, format!(".{METERED}()"))));
+                }
+                _ => {}
+            }
+        }
     }
 
     /// The last token of the operand that starts at `start`, with its subscripts, calls and filters.
@@ -132,13 +201,18 @@ impl<'a> Tag<'a> {
         before.map_or(0, |index| index + 1)
     }
 
-    fn edit(&self, edits: &mut Vec<Edit>) {
+    fn edit(&self, edits: &mut Vec<Edit>) -> Result<(), String> {
         let before =
             |index: usize, text: &str| (self.tokens[index].start..self.tokens[index].start, text.into());
         let after = |index: usize, text: String| (self.tokens[index].end..self.tokens[index].end, text);
+        let first_edit = edits.len();
         for index in 1..self.tokens.len().saturating_sub(1) {
-            let is_binary = self.is_atom(index - 1) || nesting(self.token(index - 1)) < 0;
+            let is_binary = self.follows_operand(index);
             match self.token(index) {
+                // minijinja would take the keyword for a variable.
+                sign @ ("+" | "~" | "*") if self.is_keyword(index - 1) => {
+                    return Err(format!("`{sign}` follows `{}`", self.token(index - 1)));
+                }
                 "+" | "~" if is_binary => {
                     let ends = [index - 1, self.operand_end(index + 1)];
                     edits.extend(ends.map(|end| after(end, format!("|{METERED} "))));
@@ -156,16 +230,20 @@ impl<'a> Tag<'a> {
             "endgeneration" => edits.push((self.tokens[0].clone(), "endwith".into())),
             "set" => {
                 // With a filter first, or no `=`, it captures a block, and output is metered anyway.
-                let sign = (0..self.tokens.len()).find(|&index| ["=", "|"].contains(&self.token(index)));
-                if let Some(sign) = sign.filter(|&index| self.token(index) == "=") {
-                    edits.extend([
-                        after(sign, "(".into()),
-                        after(self.tokens.len() - 1, format!(")|{METERED} ")),
-                    ]);
+                if let Some(sign) = self.position(&["=", "|"]).filter(|&index| self.token(index) == "=") {
+                    // What goes into a namespace is metered as an item of a container, which it becomes.
+                    let (open, close) = match self.position(&[".", "="]) == Some(sign) {
+                        true => ("(", format!(")|{METERED} ")),
+                        false => ("[(", format!(")|{METERED}].{METERED}()[0] ")),
+                    };
+                    // The opening goes before any other edit at its place.
+                    edits.insert(first_edit, after(sign, open.into()));
+                    edits.push(after(self.tokens.len() - 1, close));
                 }
             }
             _ => {}
         }
+        Ok(())
     }
 }
 

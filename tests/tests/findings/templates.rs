@@ -1,0 +1,103 @@
+//! Chat templates that got past the meter, or that the meter changed.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use quernel::{ChatOptions, ChatTemplate, Message, Metadata, ModelFile, TokenError, Tokenizer};
+use quernel_tests::Parts;
+
+static TOKENIZER: LazyLock<Tokenizer> = LazyLock::new(|| {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/text/qwen2.gguf");
+    Tokenizer::from_file(&ModelFile::open(path).unwrap()).unwrap()
+});
+
+fn render(source: &str) -> Result<String, String> {
+    let template = ChatTemplate::new(source).map_err(|error| error.to_string())?;
+    template
+        .render(&TOKENIZER, &[Message::user("Hi")], ChatOptions::default())
+        .map_err(|error| error.to_string())
+}
+
+#[track_caller]
+fn assert_refused(source: &str, reason: &str) {
+    let message = render(source).expect_err(source);
+    assert!(message.contains(reason), "{source:.200}: {message}");
+}
+
+#[test]
+fn text_that_is_captured_and_never_shown_is_paid_for() {
+    let (text, repeat) = ("a".repeat(100_000), "{% for _ in range(9999) %}");
+    for body in [
+        format!("{repeat}{text}{{% endfor %}}"),
+        format!("{repeat}{{% for _ in [] %}}{{% else %}}{text}{{% endfor %}}{{% endfor %}}"),
+        format!("{{% macro m() %}}{text}{{% endmacro %}}{repeat}{{% do m() %}}{{% endfor %}}"),
+    ] {
+        assert_refused(&format!("{{% set hidden %}}{body}{{% endset %}}"), "too large");
+    }
+    assert_refused("{% include 'template' %}", "`include`");
+}
+
+#[test]
+fn a_container_is_paid_for_when_it_is_made() {
+    for pair in ["[a, a]", "(a, a)", "{1: a, 2: a}", "dict(x=a, y=a)", "namespace(x=a, y=a)"] {
+        let doublings = format!("{{% with a = {pair} %}}").repeat(40);
+        assert_refused(&format!("{doublings}{{{{ a | trim }}}}{}", "{% endwith %}".repeat(40)), "too large");
+    }
+    let slices = "{% set a = 'a' * 999999 %}{% for _ in range(9999) %}{% if a[1:] %}{% endif %}{% endfor %}";
+    assert_refused(slices, "too large");
+}
+
+#[test]
+fn a_namespace_cannot_come_to_hold_itself() {
+    for value in ["v", "[v]", "{'x': v}", "namespace(x=v)"] {
+        assert_refused(
+            &format!("{{% set v = namespace() %}}{{% set v.x = {value} %}}{{{{ v | trim }}}}"),
+            "nested",
+        );
+    }
+}
+
+#[test]
+fn lazy_sequences_do_not_nest() {
+    for step in ["v.x[:]", "v.x | reverse"] {
+        let body = format!("{{% for _ in range(9000) %}}{{% set v.x = {step} %}}{{% endfor %}}");
+        assert_eq!(
+            render(&format!("{{% set v = namespace(x=[1, 2]) %}}{body}{{{{ v.x }}}}")).unwrap(),
+            "[1, 2]"
+        );
+    }
+}
+
+#[test]
+fn no_code_is_hidden_from_the_meter() {
+    let large = "{% if 'a' * 99999999 %}{% endif %}";
+    assert_refused(&format!("{{#}}{{{{ ' #}}{large}' }}}}"), "too large");
+    assert_refused(&format!("{{% raw %}}{{% endraws %}}{{# {{% endraw %}}{large}#}}"), "too large");
+    assert_refused("{% set v = {'if': 'a'} %}{% if v.if * 99999999 %}{% endif %}", "too large");
+    assert_refused("{% set elif = 'a' %}{% if elif * 99999999 %}{% endif %}", "`*` follows `elif`");
+}
+
+#[test]
+fn metering_changes_no_result() {
+    for (source, expected) in [
+        ("{% for (a, b) in [(1, 2), (3, 4)][1:] -%}\n {{ a + b }}{% endfor %}", "7"),
+        ("{% set (a, b) = 1, 2 %}{% with (c, d) = (b, a) %}{{ [c, d][0] }}{% endwith %}", "2"),
+        ("{% set v = namespace() %}{% set v.x =2*3 %}{% set v.y = 1, 2 %}{{ v.x }}{{ v.y }}", "6[1, 2]"),
+        (
+            "{% macro m(a=[1]) %}\n{{ caller(a, 2) }}{% endmacro %}{% call(a, b) m() %}{{ a + [b] }}{% endcall %}",
+            "[1, 2]",
+        ),
+        ("{{ ' ab'[:2].strip() ~ {'k': 'c'}['k'] ~ (1 in (1, 2) and 'd') }}", "acd"),
+    ] {
+        assert_eq!(render(source).as_deref(), Ok(expected), "{source}");
+    }
+}
+
+/// An empty `chat_template.jinja` used to drop the whole conversation without a word.
+#[test]
+fn a_blank_template_in_a_file_is_no_template() {
+    let mut metadata = Metadata::new();
+    metadata.set("tokenizer.chat_template", " \r\n");
+    let file = ModelFile::from_bytes(Parts { metadata, tensors: Vec::new() }.bytes()).unwrap();
+    assert!(matches!(ChatTemplate::from_file(&file), Err(TokenError::NoTemplate)));
+}
