@@ -3,7 +3,7 @@
 use quernel_core::{Cpu, PIECE};
 
 use super::architecture::Architecture;
-use super::config::{Config, HeadConfig};
+use super::config::{Config, HeadConfig, TOKEN_BYTES_FLOOR, WEIGHT_BYTES_PER_TOKEN_BYTE};
 use super::graph::{
     Attention, Convolution, Graph, Heads, Layer, LayerInput, LayerInputs, Memory, Mixer, Projection,
     Residual, Rope,
@@ -50,7 +50,35 @@ pub(super) fn build(
         memories: builder.memories,
     };
     builder.tensors.finish(architecture.name)?;
+    check_proportions(&graph)?;
     Ok(graph)
+}
+
+/// Refuses a small file that would make a large, slow context, as one of width 1 with thousands of heads does.
+fn check_proportions(graph: &Graph) -> Result<(), Error> {
+    let matrices = graph.matrices();
+    let weight_bytes: u64 = matrices.iter().map(|weights| weights.bytes.len() as u64).sum();
+    let cache: u64 = graph.memories.iter().map(|memory| memory.bytes_per_position as u64).sum();
+    let attention = graph.layers.iter().map(|layer| match &layer.mixer {
+        Mixer::Attention(Attention { shape, .. }) => {
+            (shape.kv_heads * shape.group * shape.kernel.state_len()) as u64
+        }
+        Mixer::Convolution(_) => 0,
+    });
+    let widest = matrices.iter().map(|weights| weights.columns).fold(0, usize::max);
+    let layer_inputs = graph.layer_inputs.as_ref().map_or(0, |inputs| inputs.table.columns);
+    let floats = attention.sum::<u64>() + widest as u64 + layer_inputs as u64;
+    let (needed, allowed) =
+        (cache + 4 * floats, TOKEN_BYTES_FLOOR + weight_bytes / WEIGHT_BYTES_PER_TOKEN_BYTE);
+    if needed <= allowed {
+        return Ok(());
+    }
+    Err(Error::Unsupported {
+        what: format!(
+            "a model with {weight_bytes} bytes of weights that needs {needed} bytes for each token"
+        ),
+        supported: format!("up to {allowed}; its heads or layers are out of proportion to its width"),
+    })
 }
 
 /// The name of a layer's tensor of weights.

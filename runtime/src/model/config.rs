@@ -14,6 +14,9 @@ const MOST_TAPS: usize = 1024;
 const WIDEST: usize = 1 << 20;
 /// Past this, positions are no longer whole numbers as floats.
 pub(crate) const LONGEST_CONTEXT: usize = 1 << 24;
+/// A token's cache and activations may take this much, and one more byte for so many of weights.
+pub(super) const TOKEN_BYTES_FLOOR: u64 = 32 << 10;
+pub(super) const WEIGHT_BYTES_PER_TOKEN_BYTE: u64 = 256;
 
 pub(super) struct Config {
     pub width: usize,
