@@ -4,10 +4,14 @@
 
 use std::time::Instant;
 
-use quernel_core::{Activations, Cpu, Format, Layout, Level, Matrix};
+use quernel_core::{Activations, Cpu, Format, Layout, Level, Matrix, cq};
 
+#[allow(dead_code)]
+#[path = "../tests/kernels/cq_files.rs"]
+mod cq_files;
 #[path = "../tests/kernels/random.rs"]
 mod random;
+use cq_files::Kind;
 use random::Random;
 
 const COLUMNS: usize = 1536;
@@ -64,12 +68,51 @@ fn measure(cpu: Cpu, format: Format, layout: Layout, bytes: usize, tokens: usize
     (time, rows, size)
 }
 
+/// As [`measure`], for a CQ matrix in one of Cactus's layouts, or prepacked into ours.
+fn measure_cq(cpu: Cpu, kind: Kind, prepack: bool, bytes: usize, tokens: usize) -> (f64, usize, usize) {
+    let rows = (bytes * 8 / kind.bits / COLUMNS).next_multiple_of(TILE_ROWS);
+    let file = kind.file(rows, 1);
+    let header = cq::Header::parse(&file).unwrap();
+    let (metadata, mut data) = (&file[header.metadata()], &file[header.data()]);
+    let (mut codec, mut packed) = (cq::Codec::new(&header, metadata).unwrap(), Vec::new());
+    if prepack {
+        let stored = cq::Matrix::new(cpu, &codec, metadata, data).unwrap();
+        packed.resize(stored.prepacked_bytes(rows), 0);
+        stored.prepack(0..rows, &mut packed).unwrap();
+        (codec, data) = (codec.prepacked(), &packed);
+    }
+    let matrix = cq::Matrix::new(cpu, &codec, metadata, data).unwrap();
+    let (values, mut buffer) =
+        (Random(1).floats(tokens * COLUMNS), vec![0; matrix.rounding().bytes(COLUMNS, tokens)]);
+    let input = matrix.round(&values, &mut buffer).unwrap();
+    let step = if tokens == 1 { rows } else { TILE_ROWS };
+    let mut out = vec![0.0; step * tokens];
+    let time = seconds(|| {
+        (0..rows).step_by(step).for_each(|row| matrix.multiply(row..row + step, &input, &mut out).unwrap());
+    });
+    (time, rows, data.len())
+}
+
+/// Prints a row of the table. `measure` takes whether to prepack, about how many bytes, and the tokens.
+fn print_row(name: &str, measure: impl Fn(bool, usize, usize) -> (f64, usize, usize)) {
+    print!("| {name} |");
+    for (bytes, tokens) in [(200 << 20, 1), (300 << 10, 1), (300 << 10, 4), (2 << 20, TOKENS)] {
+        let [file_order, prepacked] = [false, true].map(|prepack| {
+            let (time, rows, size) = measure(prepack, bytes, tokens);
+            (if tokens == 1 { size } else { rows * COLUMNS * tokens }) as f64 / time / 1e9
+        });
+        print!(" {file_order:.0} / {prepacked:.0} |");
+    }
+    println!();
+}
+
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let level = words.iter().find_map(|word| Level::from_name(word));
     let cpu = level.map_or(Cpu::best(), |level| Cpu::new(level).expect("this CPU lacks that level"));
     let is_named = |format: &Format| words.iter().any(|word| word.eq_ignore_ascii_case(format.ty().name()));
-    let all = !Format::ALL.iter().any(is_named);
+    let is_cq_named = |bits: &usize| words.iter().any(|word| word.eq_ignore_ascii_case(&format!("CQ{bits}")));
+    let all = !Format::ALL.iter().any(is_named) && !(1..=4).any(|bits| is_cq_named(&bits));
 
     println!("One core, {}, {COLUMNS} columns; file order / prepacked.\n", cpu.level());
     println!(
@@ -77,14 +120,16 @@ fn main() {
     );
     println!("|---|---|---|---|---|");
     for &format in Format::ALL.iter().filter(|format| all || is_named(format)) {
-        print!("| {} |", format.ty());
-        for (bytes, tokens) in [(200 << 20, 1), (300 << 10, 1), (300 << 10, 4), (2 << 20, TOKENS)] {
-            let [file_order, prepacked] = [Layout::FileOrder, Layout::Prepacked].map(|layout| {
-                let (time, rows, size) = measure(cpu, format, layout, bytes, tokens);
-                (if tokens == 1 { size } else { rows * COLUMNS * tokens }) as f64 / time / 1e9
+        print_row(format.ty().name(), |prepack, bytes, tokens| {
+            measure(cpu, format, if prepack { Layout::Prepacked } else { Layout::FileOrder }, bytes, tokens)
+        });
+    }
+    for bits in (1..=4).rev().filter(|bits| all || is_cq_named(bits)) {
+        for (layout, interleaved) in [("plain", false), ("interleaved", true)] {
+            let kind = Kind { bits, group: 128, columns: COLUMNS, interleaved, orthogonal: false };
+            print_row(&format!("CQ{bits} {layout}"), |prepack, bytes, tokens| {
+                measure_cq(cpu, kind, prepack, bytes, tokens)
             });
-            print!(" {file_order:.0} / {prepacked:.0} |");
         }
-        println!();
     }
 }

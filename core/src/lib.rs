@@ -6,6 +6,7 @@ extern crate std;
 
 mod activation;
 mod attention;
+pub mod cq;
 pub mod encode;
 mod error;
 mod format;

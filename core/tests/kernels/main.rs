@@ -2,6 +2,8 @@
 
 mod activations;
 mod attention;
+mod cq;
+mod cq_files;
 mod ops;
 mod products;
 mod random;
