@@ -68,15 +68,17 @@ fn sum_lanes<I: Isa, F: Widen, const T: usize>(
     let lane = lane.min(SUM_LANES - I::LANES);
     let mut sums = [[isa.floats(0.0); ROWS]; T];
     for (span, tokens) in spans.chunks_exact(input.tokens).enumerate() {
-        if let Some(prefetcher) = prefetcher {
-            prefetcher.advance(isa, ROWS * span_bytes * I::LANES / SUM_LANES);
-            prefetcher.stop_at_end();
-        }
         let tokens: &[[Group; SPAN / SUM_LANES]] = &tokens[first..][..T];
         let len = span_bytes.min(weights[0].len() - span * span_bytes);
         let weights: [_; ROWS] = each!(|r| &weights[r][span * span_bytes..][..len]);
         let whole = len / group_bytes;
+        if let Some(prefetcher) = prefetcher {
+            prefetcher.stop_at_end();
+        }
         for group in 0..whole {
+            if let Some(prefetcher) = prefetcher {
+                prefetcher.advance(isa, ROWS * I::LANES * size_of::<F>());
+            }
             let weights = each!(|r| &weights[r][group * group_bytes..][..group_bytes]);
             add_group::<I, F, T>(isa, &mut sums, weights, each!(|t| &tokens[t][group]), lane);
         }

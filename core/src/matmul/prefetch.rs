@@ -4,6 +4,15 @@ use crate::isa::Isa;
 
 const LINE: usize = 64;
 
+#[inline(always)]
+fn prefetch<I: Isa>(isa: I, start: *const u8, bytes: usize) {
+    let mut offset = 0;
+    while offset < bytes {
+        isa.prefetch(start.wrapping_add(offset));
+        offset += LINE;
+    }
+}
+
 /// Runs ahead of a kernel through some bytes, asking for them to be brought into the cache.
 #[derive(Clone, Copy)]
 pub(crate) struct Prefetcher {
@@ -23,11 +32,7 @@ impl Prefetcher {
     /// Asks for so many more bytes. It should be called often, for a few lines: a long burst stalls the CPU.
     #[inline(always)]
     pub(crate) fn advance<I: Isa>(&mut self, isa: I, bytes: usize) {
-        let mut offset = 0;
-        while offset < bytes {
-            isa.prefetch(self.next.wrapping_add(offset));
-            offset += LINE;
-        }
+        prefetch(isa, self.next, bytes);
         self.next = self.next.wrapping_add(bytes);
     }
 
@@ -35,5 +40,47 @@ impl Prefetcher {
     #[inline(always)]
     pub(crate) fn stop_at_end(&mut self) {
         self.next = self.next.min(self.end);
+    }
+}
+
+/// A span of each row of a panel, to ask for a second time just before it is used.
+///
+/// Memory is fastest read in order, so a [`Prefetcher`] stays a whole panel ahead. A large panel has left L1
+/// again by its turn, and then each load would queue behind the requests to memory.
+#[derive(Clone, Copy)]
+pub(super) struct Refetch {
+    start: *const u8,
+    row_bytes: usize,
+}
+
+impl Refetch {
+    /// Up to this size, a panel and the one that is being fetched stay in L1.
+    const SMALL_PANEL: usize = 16 << 10;
+    const SPANS_AHEAD: usize = 2;
+
+    /// What to ask for during `span` of the panel that `bytes` starts with, if anything.
+    #[inline(always)]
+    pub(super) fn during<I: Isa>(
+        bytes: &[u8],
+        row_bytes: usize,
+        span_bytes: usize,
+        span: usize,
+    ) -> Option<Self> {
+        let ahead = (span + Self::SPANS_AHEAD) * span_bytes;
+        let offset = if ahead < row_bytes { ahead } else { ahead + (I::LANES - 1) * row_bytes };
+        (I::LANES * row_bytes > Self::SMALL_PANEL)
+            .then_some(Self { start: bytes.as_ptr().wrapping_add(offset), row_bytes })
+    }
+
+    /// Asks for one of so many equal `parts`.
+    #[inline(always)]
+    pub(super) fn ask<I: Isa>(self, isa: I, span_bytes: usize, part: usize, parts: usize) {
+        let (rows_per_part, parts_per_row) = (I::LANES.div_ceil(parts), parts.div_ceil(I::LANES));
+        let len = span_bytes.div_ceil(parts_per_row);
+        let first = part / parts_per_row * rows_per_part * self.row_bytes + part % parts_per_row * len;
+        prefetch(isa, self.start.wrapping_add(first), len);
+        if rows_per_part == 2 {
+            prefetch(isa, self.start.wrapping_add(first + self.row_bytes), len);
+        }
     }
 }

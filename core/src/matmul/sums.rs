@@ -40,6 +40,11 @@ impl<'a, I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<'a, I, 
         i16::from_le_bytes(self.run_sums(token)[run]).into()
     }
 
+    #[inline(always)]
+    pub(super) fn run_in_span(&self, index: usize) -> usize {
+        self.block * S::SCHEME.runs() + index
+    }
+
     /// Adds run `index` of the block.
     #[inline(always)]
     pub(super) fn add_run<const W: usize>(
@@ -49,7 +54,7 @@ impl<'a, I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<'a, I, 
         scales: &[I::I; R],
     ) {
         let isa = self.isa;
-        let run = self.block * S::SCHEME.runs() + index;
+        let run = self.run_in_span(index);
         let zero = match S::SCHEME.codes {
             Codes::Unsigned { zero, .. } => i32::from(zero),
             Codes::Signed => i32::from(I::BIAS),
