@@ -48,8 +48,12 @@ impl Client {
         let token = settings.token.as_deref().map(str::trim).filter(|token| !token.is_empty());
         let authorization = token.map(bearer).transpose()?;
         let timeout = Some(settings.timeout);
+        let crypto = std::sync::Arc::new(rustls::crypto::ring::default_provider());
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(crypto);
         let agent = Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .tls_config(tls.build())
             .user_agent(concat!("quernel/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
             .max_redirects(0)
