@@ -30,7 +30,8 @@ const DEFAULT_BATCH: usize = 256;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ContextOptions {
-    /// The most tokens that it can hold. Default `None`: what the model was trained for, up to 8192.
+    /// The most tokens that it can hold. Default `None`: what the model was trained for, up to 8192, or
+    /// 2048 in WebAssembly.
     pub size: Option<usize>,
     /// The most tokens in one step. Default `None`: 256.
     pub batch: Option<usize>,
@@ -73,14 +74,18 @@ pub struct Context {
 }
 
 impl Model {
+    /// The size of a context for which none is given.
+    pub fn default_context_size(&self) -> usize {
+        self.trained_context().min(DEFAULT_SIZE)
+    }
+
     /// An empty context. Its memory is reserved now, and taken up as it is used.
     pub fn context(&self, options: &ContextOptions) -> Result<Context, Error> {
         let within = |option, value| match value {
             1..=LONGEST_CONTEXT => Ok(value),
             _ => Err(Error::InvalidOption { option, value, most: LONGEST_CONTEXT }),
         };
-        let capacity =
-            within("the context size", options.size.unwrap_or(self.trained_context().min(DEFAULT_SIZE)))?;
+        let capacity = within("the context size", options.size.unwrap_or(self.default_context_size()))?;
         let batch = within("the batch size", options.batch.unwrap_or(DEFAULT_BATCH))?.min(capacity);
         let engine = Engine {
             workers: Workers::new(self, batch)?,

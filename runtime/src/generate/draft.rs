@@ -12,7 +12,7 @@ const FIRST_RATES: [f32; 8] = [0.15, 0.25, 0.4, 0.55, 0.65, 0.75, 0.8, 0.9];
 /// The weight of the latest outcome in a rate.
 const LEARNING: f32 = 0.125;
 
-/// One more token in a batch costs about a fifth of a step, so a guess must be well above that to pay.
+/// One more token in a batch costs from a fifth to a half of a step, so a less likely guess would not pay.
 const LEAST_CHANCE: f32 = 0.35;
 
 /// Guesses only as far as guesses have lately come true.

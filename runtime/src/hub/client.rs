@@ -48,6 +48,10 @@ impl Client {
         let token = settings.token.as_deref().map(str::trim).filter(|token| !token.is_empty());
         let authorization = token.map(bearer).transpose()?;
         let timeout = Some(settings.timeout);
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but builds in a sixth of the time"
+        )]
         let crypto = std::sync::Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)

@@ -15,8 +15,6 @@ use crate::failure::Result;
 use crate::output;
 use verify::Verdict;
 
-const USUAL_CONTEXT: usize = 8192;
-
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(help = MODEL_HELP)]
@@ -83,7 +81,7 @@ impl Report<'_> {
 
     /// The context for which memory is given. None is made, since that would read the weights.
     fn context_size(&self, model: &Model) -> usize {
-        self.args.engine.ctx.unwrap_or(model.trained_context().min(USUAL_CONTEXT))
+        self.args.engine.ctx.unwrap_or(model.default_context_size())
     }
 
     fn key(&self, key: &str) -> Option<&str> {
@@ -93,7 +91,9 @@ impl Report<'_> {
     /// The kernel that would run with the options given, if the model runs and uses the tensor.
     fn kernel(&self, tensor: &Tensor) -> Option<String> {
         let kernel = self.model()?.kernel(tensor.name())?;
-        Some(if self.args.engine.prepack { kernel.replace("file-order", "prepacked") } else { kernel })
+        let is_prepacked = self.args.engine.prepack
+            && !matches!(tensor.ty(), TensorType::F32 | TensorType::F16 | TensorType::BF16);
+        Some(if is_prepacked { kernel.replace("file-order", "prepacked") } else { kernel })
     }
 
     /// The largest first.
