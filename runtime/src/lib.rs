@@ -1,6 +1,7 @@
 //! Runs quantized language models on CPUs, with the same bits everywhere.
 
 mod context;
+mod cq;
 mod error;
 mod file;
 mod generate;
@@ -14,6 +15,7 @@ mod quantize;
 mod text;
 
 pub use context::{Canceller, Context, ContextOptions};
+pub use cq::CqTensor;
 pub use error::Error;
 pub use file::*;
 pub use generate::*;

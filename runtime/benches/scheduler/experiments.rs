@@ -1,11 +1,11 @@
-//! The two experiments that the design rests on, with random Q4_K weights and one token.
+//! The two experiments that the design rests on, with random weights and one token.
 
 use std::ops::Range;
 
 use quernel::work::{Grid, Split};
 use quernel::{Pool, PoolOptions};
 use quernel_core::encode::encode;
-use quernel_core::{Activations, Cpu, Format, Matrix, PANEL_ROWS, SPAN, TensorType};
+use quernel_core::{Activations, Cpu, Format, Matrix, PANEL_ROWS, Rounding, SPAN, TensorType, cq};
 
 use crate::rivals::{Chunks, Rival};
 use crate::timing::{median_seconds, table};
@@ -31,6 +31,8 @@ fn random_blocks() -> Vec<u8> {
 struct Product {
     cpu: Cpu,
     weights: Vec<u8>,
+    /// The codec and the metadata of CQ4 weights. Without them, the weights are Q4_K.
+    cq: Option<(cq::Codec, Vec<u8>)>,
     input: Vec<f32>,
     gains: Vec<f32>,
     rounded: Vec<u8>,
@@ -42,17 +44,59 @@ impl Product {
         let bytes = rows * TensorType::Q4_K.bytes_for(columns).unwrap();
         let mut weights = blocks.repeat(bytes.div_ceil(blocks.len()));
         weights.truncate(bytes);
+        Self::of(weights, None, columns, rows)
+    }
+
+    /// One random panel, repeated.
+    fn cq4(columns: usize, rows: usize) -> Self {
+        let scales = vec![1.0; columns];
+        let encoder = cq::Encoder::new(Cpu::best(), rows, 4, &scales).unwrap();
+        let (mut file, mut panel) = (vec![0; encoder.preamble_bytes()], vec![0; encoder.panel_bytes()]);
+        encoder.write_preamble(&mut file).unwrap();
+        for (row, values) in noise(cq::Encoder::ROWS * columns, 1).chunks(columns).enumerate() {
+            encoder.encode_row(row, values, &mut panel).unwrap();
+        }
+        file.extend(panel.repeat(rows.div_ceil(cq::Encoder::ROWS)));
+        let header = cq::Header::parse(&file).unwrap();
+        let metadata = file[header.metadata()].to_vec();
+        let codec = cq::Codec::new(&header, &metadata).unwrap();
+        Self::of(file.split_off(header.data().start), Some((codec, metadata)), columns, rows)
+    }
+
+    fn of(weights: Vec<u8>, cq: Option<(cq::Codec, Vec<u8>)>, columns: usize, rows: usize) -> Self {
         let (cpu, input, gains) = (Cpu::best(), noise(columns, 2), noise(columns, 3));
-        let matrix = Matrix::new(cpu, Format::Q4_K, &weights, rows, columns).unwrap();
         let scaled: Vec<f32> = input.iter().zip(&gains).map(|(value, gain)| value * gain).collect();
-        let (mut rounded, mut expected) = (vec![0; matrix.rounding().bytes(columns, 1)], vec![0.0; rows]);
-        let activations = Activations::round(cpu, matrix.rounding(), &scaled, columns, &mut rounded).unwrap();
-        matrix.multiply(0..rows, &activations, &mut expected).unwrap();
-        Self { cpu, weights, input, gains, rounded, expected }
+        let mut product =
+            Self { cpu, weights, cq, input, gains, rounded: Vec::new(), expected: vec![0.0; rows] };
+        let (mut rounded, mut expected) = (vec![0; product.rounding().bytes(columns, 1)], vec![0.0; rows]);
+        for (span, out) in rounded.chunks_mut(product.rounding().span_bytes()).enumerate() {
+            product.round(&scaled, span, out);
+        }
+        product.multiply(&rounded, (&mut expected[..]).into());
+        (product.rounded, product.expected) = (rounded, expected);
+        product
     }
 
     fn matrix(&self) -> Matrix<'_> {
         Matrix::new(self.cpu, Format::Q4_K, &self.weights, self.expected.len(), self.input.len()).unwrap()
+    }
+
+    fn cq_matrix(&self) -> Option<cq::Matrix<'_>> {
+        self.cq
+            .as_ref()
+            .map(|(codec, metadata)| cq::Matrix::new(self.cpu, codec, metadata, &self.weights).unwrap())
+    }
+
+    fn rounding(&self) -> Rounding {
+        self.cq_matrix().map_or_else(|| self.matrix().rounding(), |matrix| matrix.rounding())
+    }
+
+    /// Rounds one span of `row`, which for CQ4 includes rotating it.
+    fn round(&self, row: &[f32], span: usize, out: &mut [u8]) {
+        match self.cq_matrix() {
+            Some(matrix) => matrix.round_span(row, span, out).unwrap(),
+            None => self.rounding().round_span(self.cpu, &row[span * SPAN..][..SPAN], out).unwrap(),
+        }
     }
 
     fn cost(&self) -> u64 {
@@ -66,9 +110,12 @@ impl Product {
     }
 
     fn multiply(&self, rounded: &[u8], mut piece: Grid<'_, f32>) {
-        let (matrix, first) = (self.matrix(), piece.origin().1);
-        let input = Activations::from_spans(matrix.rounding(), rounded, matrix.columns(), 1).unwrap();
-        matrix.multiply(first..first + piece.columns(), &input, piece.row_mut(0)).unwrap();
+        let rows = piece.origin().1..piece.origin().1 + piece.columns();
+        let input = Activations::from_spans(self.rounding(), rounded, self.input.len(), 1).unwrap();
+        match self.cq_matrix() {
+            Some(matrix) => matrix.multiply(rows, &input, piece.row_mut(0)).unwrap(),
+            None => self.matrix().multiply(rows, &input, piece.row_mut(0)).unwrap(),
+        }
     }
 
     /// Also spoils the output, so that the next scheduler cannot pass by doing nothing.
@@ -126,12 +173,16 @@ pub fn decode_step(options: &PoolOptions) {
 /// Transforming, rounding and multiplying: as three joined passes, and as one dispatch.
 pub fn fusion(options: &PoolOptions) {
     let (pool, blocks) = (Pool::new(options), random_blocks());
-    let (mut rival, workers) = (Rival::parked(pool.threads()), &mut vec![(); pool.threads()]);
-    table(&["K x N", "Three passes, microseconds", "Fused, microseconds", "Speed-up"]);
-    for (columns, rows) in [(1536, 512), (2048, 1536), (6144, 1536), (1536, 262_144)] {
-        let product = Product::new(&blocks, columns, rows);
-        let rounding = product.matrix().rounding();
-        let (spans, span_bytes) = (columns / SPAN, rounding.span_bytes());
+    let mut rival = Rival::parked(pool.threads());
+    table(&["Type", "K x N", "Three passes, microseconds", "Fused, microseconds", "Speed-up"]);
+    let shapes = [(1536, 512), (2048, 1536), (6144, 1536), (1536, 262_144)];
+    for (name, (columns, rows)) in
+        ["Q4_K", "CQ4"].into_iter().flat_map(|name| shapes.map(|shape| (name, shape)))
+    {
+        let product =
+            if name == "CQ4" { Product::cq4(columns, rows) } else { Product::new(&blocks, columns, rows) };
+        let workers = &mut vec![vec![0.0; columns]; pool.threads()];
+        let (spans, span_bytes) = (columns / SPAN, product.rounding().span_bytes());
         let (mut scaled, mut rounded) = (vec![0.0; columns], vec![0; spans * span_bytes]);
         let mut output = vec![f32::NAN; rows];
         let calls = ((100 << 20) / product.cost()).max(1) as u32;
@@ -145,7 +196,7 @@ pub fn fusion(options: &PoolOptions) {
                 Grid::new(&mut rounded, spans, span_bytes).by_rows(1),
                 |spans, mut piece| {
                     for (span, out) in spans.zip(piece.rows_mut()) {
-                        rounding.round_span(product.cpu, &scaled[span * SPAN..][..SPAN], out).unwrap();
+                        product.round(&scaled, span, out);
                     }
                 },
             );
@@ -154,11 +205,10 @@ pub fn fusion(options: &PoolOptions) {
         product.check(&mut output);
         rounded.fill(0);
 
-        let prepare = |_: &mut (), spans: Range<usize>, mut piece: Grid<'_, u8>| {
-            let mut scaled = [0.0; SPAN];
+        let prepare = |scaled: &mut Vec<f32>, spans: Range<usize>, mut piece: Grid<'_, u8>| {
             for (span, out) in spans.zip(piece.rows_mut()) {
-                product.transform(span, &mut scaled);
-                rounding.round_span(product.cpu, &scaled, out).unwrap();
+                product.transform(span, &mut scaled[span * SPAN..][..SPAN]);
+                product.round(scaled, span, out);
             }
         };
         let fused = median_seconds(15, calls, || {
@@ -175,6 +225,11 @@ pub fn fusion(options: &PoolOptions) {
             );
         });
         product.check(&mut output);
-        println!("| {columns} x {rows} | {:.1} | {:.1} | {:.2} |", passes * 1e6, fused * 1e6, passes / fused);
+        println!(
+            "| {name} | {columns} x {rows} | {:.1} | {:.1} | {:.2} |",
+            passes * 1e6,
+            fused * 1e6,
+            passes / fused
+        );
     }
 }

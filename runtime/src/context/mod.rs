@@ -19,6 +19,7 @@ use self::forward::Engine;
 use self::memory::Memories;
 use self::profile::Profile;
 use self::workers::Workers;
+use crate::cq::Statistics;
 use crate::model::LONGEST_CONTEXT;
 use crate::{Error, Model};
 
@@ -176,6 +177,15 @@ impl Context {
     /// The parts of a step, with the time that each has taken. The names are for people, and may change.
     pub fn profile(&self) -> impl Iterator<Item = (&'static str, Duration)> + use<> {
         self.engine.profile.totals()
+    }
+
+    /// From now on, notes the input of every product.
+    pub(crate) fn start_recording(&mut self) {
+        self.engine.workers.statistics = Some(Statistics::default());
+    }
+
+    pub(crate) fn finish_recording(self) -> Statistics {
+        self.engine.workers.statistics.unwrap_or_default()
     }
 
     fn last_logits(&self) -> &[f32] {

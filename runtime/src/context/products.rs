@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use quernel_core::ops::{self, Gate};
 use quernel_core::work::{Grid, Phase};
-use quernel_core::{Activations, Matrix, PANEL_ROWS, SPAN};
+use quernel_core::{Activations, PANEL_ROWS, SPAN};
 
 use super::workers::{Scratch, Workers};
 use crate::error::checked;
-use crate::model::Weights;
+use crate::model::{Matrix, Weights};
 
 /// One token's input is shared among threads in so many spans.
 const SPANS_PER_GRAIN: usize = 16;
@@ -108,6 +108,19 @@ impl Workers {
         units.div_ceil(rounds.saturating_mul(threads))
     }
 
+    /// While calibrating, notes what these matrices are multiplied by.
+    fn record(&mut self, input: Input<'_>, weights: &[&Weights]) {
+        let Some(statistics) = &mut self.statistics else { return };
+        let row = &mut self.scratch[0].row[..weights[0].columns];
+        for values in input.values.chunks(row.len()).take(input.tokens) {
+            row.copy_from_slice(values);
+            if let Some(norm) = input.norm {
+                checked(ops::rms_norm(self.cpu, row, norm, self.epsilon));
+            }
+            statistics.record(weights, row);
+        }
+    }
+
     /// Rounds `input` once for each way that `weights` want it, and then calls `work` on the pieces of `outs`.
     fn multiply<const N: usize, P: Phase>(
         &mut self,
@@ -119,9 +132,10 @@ impl Workers {
         let (cpu, epsilon, tokens, columns) = (self.cpu, self.epsilon, input.tokens, weights[0].columns);
         let matrices = weights.map(Weights::matrix);
         let roundings = matrices.each_ref().map(Matrix::rounding);
-        // The first matrix that wants a rounding owns the buffer that holds it.
-        let owners: [usize; N] =
-            array::from_fn(|k| roundings.iter().position(|&r| r == roundings[k]).unwrap_or(k));
+        // The first matrix that wants a rounding and a rotation owns the buffer that holds it.
+        let wish = |k: usize| (roundings[k], weights[k].rotation());
+        let owners: [usize; N] = array::from_fn(|k| (0..k).find(|&j| wish(j) == wish(k)).unwrap_or(k));
+        self.record(input, &weights);
 
         // A token after the first costs about as much as reading a tenth of the weights.
         let bytes: u64 = weights.iter().map(|weights| weights.bytes.len() as u64).sum();
@@ -155,10 +169,10 @@ impl Workers {
                     checked(ops::rms_norm(cpu, normed, norm, epsilon));
                     row = normed;
                 }
-                for (piece, rounding) in pieces.iter_mut().zip(roundings) {
-                    let (spans, size) = (row.chunks(SPAN).skip(piece.origin().0), rounding.span_bytes());
-                    for (values, out) in spans.zip(piece.rows_mut()) {
-                        checked(rounding.round_span(cpu, values, &mut out[token * size..][..size]));
+                for (piece, matrix) in pieces.iter_mut().zip(&matrices) {
+                    let size = matrix.rounding().span_bytes();
+                    for (span, out) in (piece.origin().0..).zip(piece.rows_mut()) {
+                        checked(matrix.round_span(cpu, row, span, &mut out[token * size..][..size]));
                     }
                 }
             }

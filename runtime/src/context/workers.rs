@@ -5,6 +5,7 @@ use quernel_core::{Cpu, PANEL_ROWS, Rounding};
 
 use super::attention::TILE_TOKENS;
 use super::buffers::{Floats, largest_of_heads, reserve};
+use crate::cq::Statistics;
 use crate::os::memory::Buffer;
 use crate::{Error, Model, Pool};
 
@@ -18,6 +19,8 @@ pub(super) struct Workers {
     pub scratch: Vec<Scratch>,
     /// The input of a product, rounded in each of the ways that its matrices want.
     pub rounded: [Buffer; 3],
+    /// Present while calibrating.
+    pub statistics: Option<Statistics>,
 }
 
 pub(super) struct Scratch {
@@ -54,6 +57,7 @@ impl Workers {
             pool: model.pool().clone(),
             scratch: (0..model.pool().threads()).map(|_| scratch()).collect::<Result<_, Error>>()?,
             rounded: [rounded()?, rounded()?, rounded()?],
+            statistics: None,
         })
     }
 

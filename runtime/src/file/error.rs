@@ -76,6 +76,17 @@ pub enum FileError {
         list(supported)
     )]
     TensorTypes { unknown: Vec<u32>, unsupported: Vec<TensorType>, supported: Vec<TensorType> },
+    /// A `.weights` file, or a CQ tensor of a container, is damaged or in a form that is not known.
+    #[error("{} cannot be used{}: {error}; {DAMAGED}", subject(path), within(tensor))]
+    Cq { path: Option<PathBuf>, tensor: Option<String>, error: quernel_core::cq::FileError },
+    /// The file is a CQ container from a later release.
+    #[error(
+        "the model is in version {version} of the CQ container, which this release cannot read; update quernel"
+    )]
+    CqVersion { version: u32 },
+    /// A Cactus bundle is incomplete, or does not describe a model that is supported.
+    #[error(transparent)]
+    Bundle(Box<crate::ImportError>),
     /// Writing the output would replace an input.
     #[error("the output {} is also an input; choose another path", shown(path))]
     OutputIsInput { path: PathBuf },

@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use quernel_core::TensorType;
 use quernel_core::gguf::{self, Gguf, Value, ValueType};
 
-use super::{Bytes, FileError, ForeignFile, Tensor, shards};
+use super::{Bytes, FileError, ForeignFile, GgufWriter, Metadata, Tensor, shards};
+use crate::cq::{CqTensor, container};
+use crate::import::{is_bundle, open_bundle};
 
 /// The metadata and tensors of a GGUF file, or of all the shards of a split one.
 ///
@@ -45,16 +47,25 @@ struct Entry {
 impl ModelFile {
     /// Maps a file. If it is any shard of a split model, the others are found beside it.
     ///
+    /// `path` may also be the folder of a Cactus bundle, or one `.weights` file of CQ.
+    ///
     /// No program may write to or shorten the file while it, or anything loaded from it, is in use. Deleting
     /// it or renaming another file over it does no harm.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let path = path.as_ref();
-        shards::gather(Self::open_one(path)?, path)
+        if is_bundle(path) {
+            return open_bundle(path);
+        }
+        let bytes = Bytes::open(path)?;
+        if quernel_core::cq::Header::recognizes(&bytes) {
+            return Self::of_weights_file(path, bytes);
+        }
+        shards::gather(Self::parse(bytes, Some(path))?, path)?.with_cq_matrices()
     }
 
     /// Reads a whole model that is already in memory.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, FileError> {
-        shards::require_whole(Self::parse(bytes.into(), None)?)
+        shards::require_whole(Self::parse(bytes.into(), None)?)?.with_cq_matrices()
     }
 
     /// Maps a whole model that lies at any `offset` of an open file, as an uncompressed Android asset does.
@@ -66,7 +77,8 @@ impl ModelFile {
         if needed > present {
             return Err(FileError::Truncated { path: None, needed, present });
         }
-        shards::require_whole(Self::parse(Bytes::map(file, offset, len).map_err(failed)?, None)?)
+        shards::require_whole(Self::parse(Bytes::map(file, offset, len).map_err(failed)?, None)?)?
+            .with_cq_matrices()
     }
 
     /// The value of a key, in constant time.
@@ -103,8 +115,13 @@ impl ModelFile {
     /// through all the tensors must call this first, or it would miss those of unknown types.
     pub(crate) fn check_tensor_types(&self, supported: impl Fn(TensorType) -> bool) -> Result<(), FileError> {
         let unknown: BTreeSet<u32> = self.unknown_tensors().map(|(_, id)| id).collect();
-        let unsupported: BTreeSet<_> =
-            self.tensors.iter().map(Tensor::ty).filter(|&ty| !supported(ty)).collect();
+        let unsupported: BTreeSet<_> = self
+            .tensors
+            .iter()
+            .filter(|tensor| tensor.cq.is_none())
+            .map(Tensor::ty)
+            .filter(|&ty| !supported(ty))
+            .collect();
         if unknown.is_empty() && unsupported.is_empty() {
             return Ok(());
         }
@@ -129,6 +146,45 @@ impl ModelFile {
 
     fn value(&self, entry: &Entry) -> Option<Value<'_>> {
         Value::decode(entry.ty, &self.bytes[entry.encoded.clone()])
+    }
+
+    /// A model whose tensors, which have distinct names, lie in files of other kinds.
+    pub(crate) fn assemble(
+        metadata: &Metadata,
+        tensors: Vec<Tensor>,
+        paths: Vec<PathBuf>,
+    ) -> Result<Self, FileError> {
+        let header = GgufWriter::new(Vec::new(), metadata, [("", TensorType::F32, [0]); 0])
+            .and_then(GgufWriter::finish)
+            .map_err(|error| FileError::Read { path: paths.first().cloned(), error })?;
+        let tensor_index = tensors.iter().map(|tensor| tensor.name().into()).zip(0..).collect();
+        Ok(Self { paths, tensors, tensor_index, ..Self::parse(header.into(), None)? })
+    }
+
+    fn of_weights_file(path: &Path, bytes: Bytes) -> Result<Self, FileError> {
+        let cq = CqTensor::new(&bytes, 1.0).map_err(|error| FileError::Cq {
+            path: Some(path.into()),
+            tensor: None,
+            error,
+        })?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        Self::assemble(&Metadata::new(), vec![Tensor::from_cq(&name, bytes, cq)], vec![path.into()])
+    }
+
+    /// Checks the matrices of a CQ container.
+    fn with_cq_matrices(mut self) -> Result<Self, FileError> {
+        if container::is_container(&self)? {
+            for tensor in self.tensors.iter_mut().filter(|tensor| tensor.ty() == TensorType::I8) {
+                let (path, name) = (self.paths.first().cloned(), Some(tensor.name().into()));
+                let cq = CqTensor::new(&tensor.bytes(), 1.0).map_err(|error| FileError::Cq {
+                    path,
+                    tensor: name,
+                    error,
+                })?;
+                tensor.cq = Some(cq);
+            }
+        }
+        Ok(self)
     }
 
     /// Maps one file, whether or not it is a shard.

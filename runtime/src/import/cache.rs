@@ -29,7 +29,14 @@ pub(super) fn convert_once(
     if !path.is_file() {
         let checkpoint = Checkpoint::open(folder, name)?;
         fs::create_dir_all(&home).map_err(|error| FileError::write(&home, error))?;
-        super::write(&checkpoint, name, &path, recipe, options)?;
+        // The file's name does not say on what it was calibrated.
+        super::write(
+            &checkpoint,
+            name,
+            &path,
+            recipe,
+            &ImportOptions { calibration: None, ..options.clone() },
+        )?;
         for stale in
             locate::file_names(&home)?.iter().filter(|n| n.ends_with(".gguf") && !n.starts_with(&state))
         {

@@ -1,4 +1,4 @@
-//! A Hugging Face folder, seen as the GGUF file that it converts to.
+//! A Hugging Face folder or a Cactus bundle, seen as the GGUF file that it converts to.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -10,9 +10,11 @@ use super::architecture::{Axis, EMBEDDING, Entry, HEAD};
 use super::config::{Config, Layer};
 use super::json::Json;
 use super::vocabulary::Vocabulary;
-use super::weights::{self, Stored};
-use super::{ImportError, locate};
-use crate::file::{Bytes, FileError, Metadata};
+use super::weights::{self, Stored, is_idle};
+use super::{ImportError, bundle, locate};
+use crate::cq::CqTensor;
+use crate::file::{Bytes, FileError, Metadata, ModelFile, Tensor};
+use crate::model::ROTATES_HALVES;
 use crate::quantize::{Source, SourceTensor};
 
 /// Every file that is read, besides the weights.
@@ -26,9 +28,6 @@ pub(super) const DESCRIPTIONS: [&str; 7] = [
     weights::INDEX,
 ];
 
-/// The parts of a multimodal model that text does not pass through.
-const OTHER_SENSES: [&str; 4] = ["vision_tower.", "audio_tower.", "embed_vision.", "embed_audio."];
-
 pub(super) struct Checkpoint {
     paths: Vec<PathBuf>,
     metadata: Metadata,
@@ -38,6 +37,7 @@ pub(super) struct Checkpoint {
 struct Converted {
     description: SourceTensor,
     bytes: Bytes,
+    cq: Option<CqTensor>,
     /// The head size, if the two halves of each head's rows are to be interleaved.
     paired_head: Option<usize>,
 }
@@ -48,9 +48,23 @@ impl Checkpoint {
         let architecture = config.architecture;
         let vocabulary = Vocabulary::read(folder, architecture.name)?;
         let generation = Json::read_optional(folder, "generation_config.json")?;
-        let shards = weights::file_names(folder, &locate::file_names(folder)?)?;
-        let mut paths: Vec<_> = shards.iter().map(|name| folder.join(name)).collect();
-        let mut plan = Plan::new(folder, &config, weights::read(&paths)?);
+        let (mut paths, stored) = if bundle::is_bundle(folder) {
+            let manifest = bundle::manifest(folder)?;
+            let stored = bundle::read(folder, &manifest)?;
+            (
+                [manifest.path]
+                    .into_iter()
+                    .chain(stored.values().map(|tensor| tensor.file.clone()))
+                    .collect(),
+                stored,
+            )
+        } else {
+            let shards = weights::file_names(folder, &locate::file_names(folder)?)?;
+            let paths: Vec<_> = shards.iter().map(|name| folder.join(name)).collect();
+            let stored = weights::read(&paths)?;
+            (paths, stored)
+        };
+        let mut plan = Plan::new(folder, &config, stored);
         paths.extend(DESCRIPTIONS.iter().map(|name| folder.join(name)).filter(|path| path.exists()));
 
         plan.add_ends()?;
@@ -123,6 +137,7 @@ impl<'a> Plan<'a> {
             self.tensors.push(Converted {
                 description: SourceTensor { name, dims, ty: TensorType::F32 },
                 bytes: divisors.iter().flat_map(|divisor| divisor.to_le_bytes()).collect::<Vec<_>>().into(),
+                cq: None,
                 paired_head: None,
             });
         }
@@ -156,6 +171,7 @@ impl<'a> Plan<'a> {
         self.tensors.push(Converted {
             description: SourceTensor { name: format!("{ours}{our_name}"), dims, ty },
             bytes: stored.bytes,
+            cq: stored.cq,
             paired_head: is_paired.then_some(layer.head as usize),
         });
         Ok(())
@@ -182,9 +198,6 @@ impl<'a> Plan<'a> {
 
     /// A tensor that nothing claimed would have changed the result.
     fn refuse_leftovers(&self) -> Result<(), ImportError> {
-        let is_idle = |name: &str| {
-            name.ends_with("rotary_emb.inv_freq") || OTHER_SENSES.iter().any(|part| name.starts_with(part))
-        };
         let Some((_, tensor)) = self.unclaimed.iter().find(|(name, _)| !is_idle(name)) else { return Ok(()) };
         let (layers, name) = (self.config.layers.len(), self.config.architecture.name);
         let supported = format!("the usual tensors of {name}, in the {layers} layers of config.json");
@@ -201,19 +214,30 @@ impl Source for Checkpoint {
         self.metadata.clone()
     }
 
+    fn in_place(&self) -> Result<ModelFile, FileError> {
+        let tensors = self.tensors.iter().map(|Converted { description: it, bytes, cq, .. }| match cq {
+            Some(cq) => Tensor::from_cq(&it.name, bytes.clone(), cq.clone()),
+            None => Tensor::from_parts(&it.name, it.ty, &it.dims, bytes.clone()),
+        });
+        ModelFile::assemble(self.metadata().set(ROTATES_HALVES, true), tensors.collect(), self.paths.clone())
+    }
+
     fn tensors(&self) -> Result<Vec<SourceTensor>, FileError> {
         Ok(self.tensors.iter().map(|tensor| tensor.description.clone()).collect())
     }
 
     fn read_rows(&self, tensor: usize, rows: Range<usize>, out: &mut [f32]) {
-        let Converted { description, bytes, paired_head } = &self.tensors[tensor];
+        let Converted { description, bytes, cq, paired_head } = &self.tensors[tensor];
         let row_bytes = bytes.len() / description.rows();
         for (row, out) in rows.zip(out.chunks_exact_mut(description.columns())) {
             // Hugging Face turns element i with i + head / 2; GGUF's llama turns 2i with 2i + 1.
             let row =
                 paired_head.map_or(row, |head| row / head * head + row % head / 2 + row % 2 * (head / 2));
-            decode(description.ty, &bytes[row * row_bytes..][..row_bytes], out)
-                .expect("`open` has checked the types, and the header's parser the sizes");
+            match cq {
+                Some(cq) => cq.decode_row(row, out),
+                None => decode(description.ty, &bytes[row * row_bytes..][..row_bytes], out)
+                    .expect("`open` has checked the types, and the header's parser the sizes"),
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::choose::{self, Gguf};
-use super::{ImportError, ImportOptions, weights};
+use super::{ImportError, ImportOptions, is_bundle, weights};
 use crate::file::{FileError, ForeignFile};
 use crate::quantize::Recipe;
 
@@ -16,6 +16,7 @@ pub(super) enum Purpose {
 
 pub(super) enum Located {
     Gguf(PathBuf),
+    Bundle(PathBuf),
     Checkpoint { folder: PathBuf, name: String, recipe: Recipe },
 }
 
@@ -40,6 +41,7 @@ pub(super) fn locate(
     options: &ImportOptions<'_>,
 ) -> Result<Located, ImportError> {
     match model.metadata() {
+        Ok(_) if is_bundle(model) => return Ok(Located::Bundle(model.into())),
         Ok(found) if found.is_dir() => return in_folder(model, None, purpose),
         Ok(_) => return Ok(Located::Gguf(model.into())),
         Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
@@ -91,8 +93,7 @@ fn in_folder(folder: &Path, wanted: Option<&str>, purpose: Purpose) -> Result<Lo
     Ok(match request.select(&names)? {
         Selection::Gguf(model) => Located::Gguf(folder.join(model.files[0])),
         Selection::Checkpoint(recipe) => {
-            let name = last_part(&folder.canonicalize().unwrap_or_else(|_| folder.into()));
-            Located::Checkpoint { folder: folder.into(), name, recipe }
+            Located::Checkpoint { folder: folder.into(), name: folder_name(folder), recipe }
         }
     })
 }
@@ -144,6 +145,10 @@ pub(super) fn file_names(folder: &Path) -> Result<Vec<String>, FileError> {
     let mut names: Vec<_> = entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort_unstable();
     Ok(names)
+}
+
+pub(super) fn folder_name(folder: &Path) -> String {
+    last_part(&folder.canonicalize().unwrap_or_else(|_| folder.into()))
 }
 
 pub(super) fn last_part(path: &Path) -> String {

@@ -1,6 +1,7 @@
 //! Getting a model: from a file, a folder or a hub id to a GGUF file. See `docs/models.md`.
 
 mod architecture;
+mod bundle;
 mod cache;
 mod checkpoint;
 mod choose;
@@ -18,6 +19,7 @@ mod weights;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use bundle::is_bundle;
 use checkpoint::Checkpoint;
 pub use error::ImportError;
 use locate::{Located, Purpose, locate};
@@ -25,15 +27,16 @@ pub use options::{Activity, ImportOptions, ImportProgress};
 #[cfg(feature = "hub")]
 pub(crate) use options::{hugging_face_home, variable};
 
-use crate::file::ModelFile;
+use crate::file::{FileError, ModelFile};
 use crate::pool::Pool;
-use crate::quantize::{Recipe, Source};
+use crate::quantize::{Calibration, Recipe, Source};
 
 /// The path of a GGUF file for `model`, which is downloaded and converted first if need be.
 ///
 /// `model` is a GGUF file, a folder of them, a Hugging Face folder, or a hub id such as `owner/repo`.
 /// A folder or an id may end in a type, as in `owner/repo:Q4_K_M`. Safetensors are converted once, to
 /// Q8_0 unless a type is named. A model that is in the cache is found without using the network.
+/// The folder of a Cactus bundle is returned as it is, since [`ModelFile::open`] reads it in place.
 ///
 /// ```no_run
 /// let options = quernel::ImportOptions::from_env();
@@ -43,7 +46,7 @@ use crate::quantize::{Recipe, Source};
 /// ```
 pub fn resolve_model(model: impl AsRef<Path>, options: &ImportOptions<'_>) -> Result<PathBuf, ImportError> {
     match locate(model.as_ref(), Purpose::Run, options)? {
-        Located::Gguf(path) => Ok(path),
+        Located::Gguf(path) | Located::Bundle(path) => Ok(path),
         Located::Checkpoint { folder, name, recipe } => cache::convert_once(&folder, &name, recipe, options),
     }
 }
@@ -63,9 +66,22 @@ pub fn quantize(
         Located::Gguf(path) => {
             write(&ModelFile::open(&path)?, &locate::last_part(&path), out, recipe, options)
         }
+        Located::Bundle(folder) => {
+            let name = locate::folder_name(&folder);
+            write(&Checkpoint::open(&folder, &name)?, &name, out, recipe, options)
+        }
         Located::Checkpoint { folder, name, .. } => {
             write(&Checkpoint::open(&folder, &name)?, &name, out, recipe, options)
         }
+    }
+}
+
+/// A Cactus bundle, with its matrices mapped where they are.
+pub(crate) fn open_bundle(folder: &Path) -> Result<ModelFile, FileError> {
+    match Checkpoint::open(folder, &locate::folder_name(folder)) {
+        Ok(checkpoint) => checkpoint.in_place(),
+        Err(ImportError::File(error)) => Err(error),
+        Err(error) => Err(FileError::Bundle(error.into())),
     }
 }
 
@@ -77,7 +93,9 @@ fn write(
     options: &ImportOptions<'_>,
 ) -> Result<(), ImportError> {
     let pool = Pool::new(&options.pool);
-    Ok(crate::quantize::write(source, out, recipe, &pool, &mut |progress| {
+    let progress = &|done, total| options.report(Activity::Calibrating, name, done as u64, total as u64);
+    let calibration = Calibration { text: options.calibration, pool: &options.pool, progress };
+    Ok(crate::quantize::write(source, out, recipe, &pool, &calibration, &mut |progress| {
         options.report(Activity::Converting, name, progress.done, progress.total)
     })?)
 }

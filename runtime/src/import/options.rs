@@ -23,6 +23,8 @@ pub struct ImportOptions<'a> {
     pub hub: HubSettings,
     /// The threads that convert.
     pub pool: PoolOptions,
+    /// The text on which the CQ recipes watch the model. Default `None`: the model writes its own.
+    pub calibration: Option<&'a str>,
     /// Called often, on the caller's thread, while there is slow work to do. It can cancel that work.
     pub progress: Option<Callback<'a>>,
 }
@@ -36,7 +38,7 @@ pub struct ImportProgress<'a> {
     /// The file or the model that it is done to. Pass it through [`printable`](crate::printable) for a
     /// terminal.
     pub name: &'a str,
-    /// Bytes downloaded, counting those of an earlier try, or weights converted.
+    /// Bytes downloaded, counting those of an earlier try, tokens evaluated, or weights converted.
     pub done: u64,
     /// What `done` will reach, or 0 if that is not known.
     pub total: u64,
@@ -50,6 +52,8 @@ pub enum Activity {
     Downloading,
     /// Writing weights in another type or container.
     Converting,
+    /// Running the model on text, to learn which weights matter.
+    Calibrating,
 }
 
 impl ImportOptions<'_> {

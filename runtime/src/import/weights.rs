@@ -10,6 +10,7 @@ use safetensors::tensor::Metadata as Header;
 use super::ImportError;
 use super::error::refuse_placeholder;
 use super::json::Json;
+use crate::cq::CqTensor;
 use crate::file::{Bytes, FileError, safe_join};
 
 pub(super) const INDEX: &str = "model.safetensors.index.json";
@@ -20,6 +21,19 @@ const MAX_HEADER_BYTES: u64 = 100_000_000;
 /// What may stand before the name of a tensor of the text model, longest first.
 const PREFIXES: [&str; 4] = ["model.language_model.", "language_model.model.", "language_model.", "model."];
 
+/// The parts of a multimodal model that text does not pass through.
+const OTHER_SENSES: [&str; 4] = ["vision_tower.", "audio_tower.", "embed_vision.", "embed_audio."];
+
+/// A tensor's name without a prefix.
+pub(super) fn short_name(full_name: &str) -> &str {
+    PREFIXES.iter().find_map(|prefix| full_name.strip_prefix(prefix)).unwrap_or(full_name)
+}
+
+/// Whether the tensor with this short name has no effect on text.
+pub(super) fn is_idle(name: &str) -> bool {
+    name.ends_with("rotary_emb.inv_freq") || OTHER_SENSES.iter().any(|part| name.starts_with(part))
+}
+
 /// A tensor as a checkpoint stores it.
 pub(super) struct Stored {
     pub file: PathBuf,
@@ -27,12 +41,15 @@ pub(super) struct Stored {
     /// Outermost axis first.
     pub shape: Vec<usize>,
     pub bytes: Bytes,
-    dtype: Dtype,
+    pub dtype: Dtype,
+    /// The matrix, if `bytes` is a CQ file of a bundle.
+    pub cq: Option<CqTensor>,
 }
 
 impl Stored {
     pub fn ty(&self) -> Result<TensorType, ImportError> {
         match self.dtype {
+            _ if self.cq.is_some() => Ok(TensorType::I8),
             Dtype::F32 => Ok(TensorType::F32),
             Dtype::F16 => Ok(TensorType::F16),
             Dtype::BF16 => Ok(TensorType::BF16),
@@ -83,11 +100,16 @@ pub(super) fn read(files: &[PathBuf]) -> Result<BTreeMap<String, Stored>, Import
         }
         let (header, data) = split(file, &Bytes::open(file)?)?;
         for (full_name, info) in header.tensors() {
-            let name =
-                PREFIXES.iter().find_map(|prefix| full_name.strip_prefix(prefix)).unwrap_or(&full_name);
-            let (name, bytes) = (name.to_owned(), data.slice(info.data_offsets.0..info.data_offsets.1));
-            let tensor =
-                Stored { file: file.clone(), full_name, shape: info.shape.clone(), bytes, dtype: info.dtype };
+            let (name, bytes) =
+                (short_name(&full_name).to_owned(), data.slice(info.data_offsets.0..info.data_offsets.1));
+            let tensor = Stored {
+                file: file.clone(),
+                full_name,
+                shape: info.shape.clone(),
+                bytes,
+                dtype: info.dtype,
+                cq: None,
+            };
             if let Some(earlier) = tensors.insert(name, tensor) {
                 return Err(ImportError::invalid(
                     file,

@@ -2,9 +2,14 @@
 
 use quernel_core::ops::{Gate, Pairing};
 
+use crate::cq::container;
 use crate::file::quoted;
 use crate::{Error, ModelFile};
 
+/// Set for a checkpoint that is run in place, whose queries and keys no converter has reordered.
+pub(crate) const ROTATES_HALVES: &str = "quernel.rope.halves";
+
+#[derive(Clone, Copy)]
 pub(super) struct Architecture {
     pub name: &'static str,
     pub pairing: Pairing,
@@ -40,14 +45,19 @@ const GEMMA4: Architecture = Architecture { name: "gemma4", gate: Gate::Gelu, is
 const ALL: &[Architecture] = &[LLAMA, QWEN2, QWEN3, LFM2, GEMMA4];
 
 impl Architecture {
-    pub fn of(file: &ModelFile) -> Result<&'static Self, Error> {
-        let name: &str = file.required("general.architecture")?;
+    pub fn of(file: &ModelFile) -> Result<Self, Error> {
+        let name: &str = file.required(container::architecture_key(file))?;
         let supported = ALL.iter().map(|architecture| architecture.name).collect::<Vec<_>>().join(", ");
         if file.optional::<usize>(&format!("{name}.expert_count"))?.is_some_and(|experts| experts > 0) {
             let what = format!("the mixture-of-experts model {}", quoted(name));
             return Err(Error::Unsupported { what, supported: format!("dense models of {supported}") });
         }
         let unknown = || Error::Unsupported { what: format!("the architecture {}", quoted(name)), supported };
-        ALL.iter().find(|architecture| architecture.name == name).ok_or_else(unknown)
+        let found = *ALL.iter().find(|architecture| architecture.name == name).ok_or_else(unknown)?;
+        Ok(if file.optional(ROTATES_HALVES)? == Some(true) {
+            Self { pairing: Pairing::Halves, ..found }
+        } else {
+            found
+        })
     }
 }

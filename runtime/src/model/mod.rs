@@ -16,11 +16,12 @@ use quernel_core::work::Units;
 use quernel_core::{Cpu, Level};
 
 use self::architecture::Architecture;
+pub(crate) use self::architecture::ROTATES_HALVES;
 use self::config::Config;
 pub(crate) use self::config::LONGEST_CONTEXT;
 use self::graph::Graph;
 pub use self::residency::Residency;
-pub(crate) use self::weights::Weights;
+pub(crate) use self::weights::{Matrix, Weights};
 use crate::os::levels;
 use crate::{ChatTemplate, Error, ModelFile, Pool, PoolOptions, Tokenizer};
 
@@ -72,7 +73,7 @@ impl Model {
             None => levels::best(),
         };
         file.check_is_language_model()?;
-        let architecture = Architecture::of(&file)?;
+        let architecture = &Architecture::of(&file)?;
         let config = Config::read(&file, architecture)?;
         let mut graph = build::build(&file, architecture, &config, cpu)?;
         let pool = Pool::new(&options.pool);
@@ -145,10 +146,11 @@ impl Model {
     pub fn kernel(&self, tensor: &str) -> Option<String> {
         let graph = self.graph();
         if let Some(weights) = graph.matrices().into_iter().find(|weights| weights.name == tensor) {
-            return Some(weights.matrix().kernel().to_string());
+            return Some(weights.matrix().kernel());
         }
         let mut tables = graph.layer_inputs.iter().map(|inputs| &inputs.table).chain([&graph.embedding]);
-        let is_vector = self.file().tensor(tensor)?.rows() == 1 || tensor.ends_with(".conv.weight");
+        let stored = self.file().tensor(tensor)?;
+        let is_vector = stored.cq().is_none() && stored.rows() == 1 || tensor.ends_with(".conv.weight");
         if tables.any(|table| table.name == tensor) {
             Some("lookup".into())
         } else {

@@ -1,7 +1,7 @@
 //! Where the weights live: in the file's mapping, or in memory of our own.
 
+use quernel_core::PANEL_ROWS;
 use quernel_core::work::Grid;
-use quernel_core::{Layout, PANEL_ROWS};
 
 use super::Weights;
 use super::graph::Graph;
@@ -32,48 +32,55 @@ pub(super) fn settle(
     prepack: bool,
     pool: &Pool,
 ) -> Result<(), Error> {
-    let layout_of = |weights: &Weights| {
-        let is_quantized = weights.format.ty().block_values() > 1;
-        if prepack && is_quantized { Layout::Prepacked } else { Layout::FileOrder }
-    };
-    let mut moving = graph.matrices_mut();
-    moving.retain(|weights| residency == Residency::Heap || layout_of(weights) == Layout::Prepacked);
+    let packed = |weights: &Weights| prepack.then(|| weights.prepacked()).flatten();
+    let mut moving: Vec<_> =
+        graph.matrices_mut().into_iter().map(|weights| (packed(weights), weights)).collect();
+    moving.retain(|(packed, _)| residency == Residency::Heap || packed.is_some());
 
     let mut end = 0usize;
-    let mut place = |weights: &&mut Weights| {
+    let place = |(packed, weights): &(Option<_>, &mut Weights)| {
         let start = end.next_multiple_of(CACHE_LINE);
-        let is_copy = layout_of(weights) == Layout::FileOrder;
         end = start
-            + if is_copy { weights.bytes.len() } else { weights.matrix().prepacked_bytes(weights.rows) };
+            + if packed.is_some() {
+                weights.matrix().prepacked_bytes(weights.rows)
+            } else {
+                weights.bytes.len()
+            };
         start..end
     };
-    let places: Vec<_> = moving.iter().map(&mut place).collect();
+    let places: Vec<_> = moving.iter().map(place).collect();
     let mut buffer = Buffer::huge(end).map_err(Error::OutOfMemory)?;
-    for (weights, place) in moving.iter().zip(&places) {
-        copy(weights, layout_of(weights), &mut buffer[place.clone()], pool);
+    for ((packed, weights), place) in moving.iter().zip(&places) {
+        copy(weights, packed.is_some(), &mut buffer[place.clone()], pool);
     }
     let bytes = Bytes::from(buffer);
-    for (weights, place) in moving.into_iter().zip(places) {
+    for ((packed, weights), place) in moving.into_iter().zip(places) {
         // A fault maps its neighbours too, so some pages have come back since they were released.
         weights.bytes.release();
-        weights.layout = layout_of(weights);
         weights.bytes = bytes.slice(place);
+        if let Some(encoding) = packed {
+            weights.encoding = encoding;
+        }
     }
     Ok(())
 }
 
-fn copy(weights: &Weights, layout: Layout, out: &mut [u8], pool: &Pool) {
+fn copy(weights: &Weights, prepack: bool, out: &mut [u8], pool: &Pool) {
     let (matrix, row_bytes) = (weights.matrix(), weights.bytes.len() / weights.rows);
     let chunk_rows = (CHUNK_BYTES / row_bytes).max(1).next_multiple_of(PANEL_ROWS);
-    let chunks = Grid::from(out).by_tiles(1, chunk_rows * row_bytes);
+    let chunks =
+        Grid::from(out).by_tiles(1, if prepack { matrix.prepacked_bytes(chunk_rows) } else { CHUNK_BYTES });
     pool.run(weights.bytes.len() as u64, &mut vec![(); pool.threads()], chunks, |(), chunk, mut out| {
-        let rows = chunk.start * chunk_rows..weights.rows.min(chunk.end * chunk_rows);
-        let source = weights.bytes.slice(rows.start * row_bytes..rows.end * row_bytes);
-        match layout {
-            Layout::FileOrder => out.row_mut(0).copy_from_slice(&source),
-            _ => checked(matrix.prepack(rows, out.row_mut(0))),
-        }
-        source.release();
+        let source = if prepack {
+            let rows = chunk.start * chunk_rows..weights.rows.min(chunk.end * chunk_rows);
+            checked(matrix.prepack(rows.clone(), out.row_mut(0)));
+            rows.start * row_bytes..rows.end * row_bytes
+        } else {
+            let source = out.origin().1..out.origin().1 + out.columns();
+            out.row_mut(0).copy_from_slice(&weights.bytes[source.clone()]);
+            source
+        };
+        weights.bytes.slice(source).release();
     });
     weights.bytes.release();
 }

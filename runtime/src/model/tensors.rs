@@ -2,23 +2,30 @@
 
 use std::collections::HashSet;
 
-use quernel_core::{Cpu, Format, Layout};
+use quernel_core::{Cpu, Format, Layout, cq};
 
-use super::Weights;
+use super::weights::{Encoding, Matrix, Weights};
 use crate::error::checked;
 use crate::file::quoted;
-use crate::{Error, ModelFile, Tensor};
+use crate::{CqTensor, Error, ModelFile, Tensor};
+
+/// Rows and columns.
+fn shape(tensor: &Tensor) -> [usize; 2] {
+    tensor.cq().map_or([tensor.rows(), tensor.columns()], |cq| [cq.rows(), cq.columns()])
+}
 
 pub(super) struct Tensors<'a> {
     file: &'a ModelFile,
     cpu: Cpu,
     taken: HashSet<&'a str>,
+    /// The CQ matrices so far.
+    rotated: Vec<Weights>,
 }
 
 impl<'a> Tensors<'a> {
     pub fn new(file: &'a ModelFile, cpu: Cpu) -> Result<Self, Error> {
         file.check_tensor_types(|ty| Format::of(ty).is_some())?;
-        Ok(Self { file, cpu, taken: HashSet::new() })
+        Ok(Self { file, cpu, taken: HashSet::new(), rotated: Vec::new() })
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -38,19 +45,43 @@ impl<'a> Tensors<'a> {
 
     /// A matrix with any number of rows.
     pub fn rows_of(&mut self, name: &str, columns: usize) -> Result<Weights, Error> {
-        let rows = self.take(name)?.rows();
+        let [rows, _] = shape(self.take(name)?);
         self.matrix(name, rows, columns)
     }
 
     pub fn matrix(&mut self, name: &str, rows: usize, columns: usize) -> Result<Weights, Error> {
         let tensor = self.take(name)?;
-        let found = [tensor.rows(), tensor.columns()];
+        let found = shape(tensor);
         if found != [rows, columns] {
             return Err(Error::TensorShape { name: name.into(), expected: [rows, columns], found });
         }
-        let format = Format::of(tensor.ty()).expect("`new` checked the types");
-        let (cpu, layout) = (self.cpu, Layout::FileOrder);
-        Ok(Weights { name: name.into(), cpu, format, layout, bytes: tensor.bytes(), rows, columns })
+        let (encoding, bytes) = match tensor.cq() {
+            Some(cq) => {
+                let (codec, metadata) = (cq.codec.clone(), cq.metadata.clone());
+                (Encoding::Cq { codec, metadata, rotation: self.rotation_of(cq) }, cq.data.clone())
+            }
+            None => {
+                let format = Format::of(tensor.ty()).expect("`new` checked the types");
+                (Encoding::Blocks(format, Layout::FileOrder), tensor.bytes())
+            }
+        };
+        let weights = Weights { name: name.into(), cpu: self.cpu, encoding, bytes, rows, columns };
+        self.rotated.extend(weights.rotation().map(|_| weights.clone()));
+        Ok(weights)
+    }
+
+    /// The number of an equal rotation, or else a new one. The matrices of a product, which are at most three,
+    /// are taken one after another.
+    fn rotation_of(&self, tensor: &CqTensor) -> usize {
+        let matrix = checked(cq::Matrix::new(self.cpu, &tensor.codec, &tensor.metadata, &tensor.data));
+        let agrees = |other: &&Weights| matches!(other.matrix(), Matrix::Cq(other) if other.shares_input_with(&matrix));
+        self.rotated
+            .iter()
+            .rev()
+            .take(2)
+            .find(agrees)
+            .and_then(Weights::rotation)
+            .unwrap_or(self.rotated.len())
     }
 
     /// The values of a small tensor, row after row.

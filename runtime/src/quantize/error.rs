@@ -28,6 +28,12 @@ pub enum QuantizeError {
         quoted(tensor)
     )]
     TooLarge { tensor: String, row: usize, value: f32, ty: TensorType },
+    /// The model could not be run on the calibration text.
+    #[error("cannot calibrate: {0}")]
+    Calibration(Box<crate::Error>),
+    /// The calibration text is empty.
+    #[error("the calibration text is empty; give some text, or none to let the model write its own")]
+    EmptyCalibration,
     /// The progress callback asked to stop.
     #[error("quantizing was cancelled")]
     Cancelled,

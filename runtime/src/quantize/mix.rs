@@ -38,6 +38,14 @@ pub(super) fn choose_types(recipe: Recipe, tensors: &[SourceTensor]) -> Vec<Tens
     types
 }
 
+/// Whether a CQ recipe would encode the tensor as CQ: the matrices of layers, if a group fits their width.
+pub(super) fn suits_cq(tensor: &SourceTensor) -> bool {
+    is_matrix(tensor)
+        && tensor.name.starts_with("blk.")
+        && tensor.dims.len() == 2
+        && tensor.columns().is_multiple_of(32)
+}
+
 fn is_matrix(tensor: &SourceTensor) -> bool {
     tensor.rows() > 1
         && tensor.name.ends_with(".weight")

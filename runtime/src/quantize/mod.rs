@@ -1,5 +1,6 @@
 //! Writing a model's weights in other types. `docs/quantize.md` describes the recipes.
 
+mod conversion;
 mod error;
 mod mix;
 mod recipe;
@@ -12,4 +13,4 @@ pub use error::QuantizeError;
 pub use recipe::{Recipe, UnknownRecipe};
 pub(crate) use source::{Source, SourceTensor};
 pub use write::QuantizeProgress;
-pub(crate) use write::write;
+pub(crate) use write::{Calibration, write};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use quernel_core::TensorType;
 
-/// A mix of tensor types for a whole model. The names and the mixes are those of llama.cpp.
+/// A mix of tensor types for a whole model. Except for CQ, the names and the mixes are those of llama.cpp.
 ///
 /// Norms, biases and convolutions are F32 in all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,13 +30,21 @@ pub enum Recipe {
     Q5_K_M,
     /// 6.56 bits a weight.
     Q6_K,
+    /// About 4.2 bits a weight, calibrated, with the head in Q6_K. Only quernel reads CQ files.
+    CQ4,
+    /// About 3.2 bits a weight, calibrated, with the head in Q5_K.
+    CQ3,
+    /// About 2.2 bits a weight, calibrated, with the head in Q4_K.
+    CQ2,
+    /// About 1.2 bits a weight, calibrated, with the head in Q4_K.
+    CQ1,
 }
 
 /// All that sets one recipe apart from the others.
 pub(super) struct Ingredients {
     name: &'static str,
-    /// The value of `general.file_type`.
-    pub(super) file_type: u32,
+    /// The value of `general.file_type`, which has none for CQ.
+    pub(super) file_type: Option<u32>,
     /// The type of most matrices.
     pub(super) body: TensorType,
     /// The type of the matrices whose errors matter most.
@@ -57,6 +65,10 @@ impl Recipe {
         Self::Q4_K_M,
         Self::Q5_K_M,
         Self::Q6_K,
+        Self::CQ4,
+        Self::CQ3,
+        Self::CQ2,
+        Self::CQ1,
     ];
 
     /// The usual name, such as `Q4_K_M`.
@@ -64,18 +76,38 @@ impl Recipe {
         self.ingredients().name
     }
 
+    /// Whether it is one of the CQ recipes, which run the model on some text first.
+    pub const fn is_calibrated(self) -> bool {
+        self.cq_bits().is_some()
+    }
+
+    /// The bit width of the layers' matrices, which then take no type from the ingredients.
+    pub(super) const fn cq_bits(self) -> Option<u8> {
+        match self {
+            Self::CQ4 => Some(4),
+            Self::CQ3 => Some(3),
+            Self::CQ2 => Some(2),
+            Self::CQ1 => Some(1),
+            _ => None,
+        }
+    }
+
     pub(super) const fn ingredients(self) -> Ingredients {
         use TensorType::*;
         let (name, file_type, body, sensitive, head) = match self {
-            Self::F32 => ("F32", 0, F32, F32, F32),
-            Self::F16 => ("F16", 1, F16, F16, F16),
-            Self::BF16 => ("BF16", 32, BF16, BF16, BF16),
-            Self::Q8_0 => ("Q8_0", 7, Q8_0, Q8_0, Q8_0),
-            Self::Q4_0 => ("Q4_0", 2, Q4_0, Q4_0, Q6_K),
-            Self::Q5_0 => ("Q5_0", 8, Q5_0, Q5_0, Q6_K),
-            Self::Q4_K_M => ("Q4_K_M", 15, Q4_K, Q6_K, Q6_K),
-            Self::Q5_K_M => ("Q5_K_M", 17, Q5_K, Q6_K, Q6_K),
-            Self::Q6_K => ("Q6_K", 18, Q6_K, Q6_K, Q6_K),
+            Self::F32 => ("F32", Some(0), F32, F32, F32),
+            Self::F16 => ("F16", Some(1), F16, F16, F16),
+            Self::BF16 => ("BF16", Some(32), BF16, BF16, BF16),
+            Self::Q8_0 => ("Q8_0", Some(7), Q8_0, Q8_0, Q8_0),
+            Self::Q4_0 => ("Q4_0", Some(2), Q4_0, Q4_0, Q6_K),
+            Self::Q5_0 => ("Q5_0", Some(8), Q5_0, Q5_0, Q6_K),
+            Self::Q4_K_M => ("Q4_K_M", Some(15), Q4_K, Q6_K, Q6_K),
+            Self::Q5_K_M => ("Q5_K_M", Some(17), Q5_K, Q6_K, Q6_K),
+            Self::Q6_K => ("Q6_K", Some(18), Q6_K, Q6_K, Q6_K),
+            Self::CQ4 => ("CQ4", None, Q4_K, Q4_K, Q6_K),
+            Self::CQ3 => ("CQ3", None, Q4_K, Q4_K, Q5_K),
+            Self::CQ2 => ("CQ2", None, Q4_K, Q4_K, Q4_K),
+            Self::CQ1 => ("CQ1", None, Q4_K, Q4_K, Q4_K),
         };
         Ingredients { name, file_type, body, sensitive, head }
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use quernel_core::{TensorType, decode};
 
+use crate::cq::container;
 use crate::file::{FileError, Metadata, ModelFile};
 
 /// A model in GGUF's terms, whatever its files are. A tensor is known by its index in `tensors`.
@@ -14,6 +15,9 @@ pub(crate) trait Source: Sync {
 
     /// The keys for the output, but for those that describe its types.
     fn metadata(&self) -> Metadata;
+
+    /// The model as something that can be run, with no weight copied.
+    fn in_place(&self) -> Result<ModelFile, FileError>;
 
     /// Every tensor, or the reason that some cannot be read.
     fn tensors(&self) -> Result<Vec<SourceTensor>, FileError>;
@@ -57,7 +61,11 @@ impl Source for ModelFile {
     }
 
     fn metadata(&self) -> Metadata {
-        self.into()
+        container::unwrapped(self)
+    }
+
+    fn in_place(&self) -> Result<ModelFile, FileError> {
+        Ok(self.clone())
     }
 
     fn tensors(&self) -> Result<Vec<SourceTensor>, FileError> {
@@ -65,7 +73,7 @@ impl Source for ModelFile {
         self.check_tensor_types(|ty| decode(ty, &[], &mut []).is_ok())?;
         let described = self.tensors().iter().map(|tensor| SourceTensor {
             name: tensor.name().into(),
-            dims: tensor.dims().into(),
+            dims: tensor.cq().map_or_else(|| tensor.dims().into(), |cq| vec![cq.columns(), cq.rows()]),
             ty: tensor.ty(),
         });
         Ok(described.collect())
@@ -73,6 +81,9 @@ impl Source for ModelFile {
 
     fn read_rows(&self, tensor: usize, rows: Range<usize>, out: &mut [f32]) {
         let tensor = &self.tensors()[tensor];
+        if let Some(cq) = tensor.cq() {
+            return rows.zip(out.chunks_mut(cq.columns())).for_each(|(row, out)| cq.decode_row(row, out));
+        }
         let row_bytes = tensor.data().len() / tensor.rows();
         decode(tensor.ty(), &tensor.data()[rows.start * row_bytes..rows.end * row_bytes], out)
             .expect("`tensors` has checked the types, and the parser the sizes");

@@ -40,6 +40,19 @@ fn pool(threads: usize) -> Pool {
     Pool::new(&PoolOptions::default().threads(threads).oversubscribe(true).work_per_thread(0))
 }
 
+/// The recipes here do not calibrate.
+fn write(
+    file: &ModelFile,
+    path: &Path,
+    recipe: Recipe,
+    pool: &Pool,
+    progress: &mut dyn FnMut(QuantizeProgress<'_>) -> ControlFlow<()>,
+) -> Result<(), QuantizeError> {
+    let calibration =
+        Calibration { text: None, pool: &PoolOptions::default(), progress: &|_, _| ControlFlow::Break(()) };
+    super::write(file, path, recipe, pool, &calibration, progress)
+}
+
 fn quantize(
     file: &ModelFile,
     path: &Path,

@@ -1,16 +1,19 @@
 //! Streams the tensors of a source through the encoders, on all threads, into a file.
 
-use std::ops::{ControlFlow, Range};
+use std::io;
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use quernel_core::TensorType;
-use quernel_core::encode::encode;
-use quernel_core::work::Grid;
+use quernel_core::cq::Encoder;
+use quernel_core::{Cpu, TensorType};
 
-use super::mix::choose_types;
+use super::conversion::{Conversion, Target};
+use super::mix::{choose_types, suits_cq};
 use super::{QuantizeError, Recipe, Source, SourceTensor};
+use crate::cq::{Statistics, calibrate, container};
+use crate::error::checked;
 use crate::file::{AtomicFile, FileError, GgufWriter, Metadata, check_output_is_not_input};
-use crate::pool::Pool;
+use crate::{Error, LoadOptions, Model, Pool, PoolOptions};
 
 /// About so many weights are encoded between one write and the next.
 const BATCH_WEIGHTS: usize = if cfg!(test) { 1 << 12 } else { 1 << 22 };
@@ -31,6 +34,15 @@ pub struct QuantizeProgress<'a> {
     pub total: u64,
 }
 
+/// How the recipes that need it run the model first.
+pub(crate) struct Calibration<'a> {
+    /// Without one, the model writes its own.
+    pub text: Option<&'a str>,
+    pub pool: &'a PoolOptions,
+    /// Hears the tokens done and their total, and can cancel.
+    pub progress: &'a dyn Fn(usize, usize) -> ControlFlow<()>,
+}
+
 /// Writes `source` to `path` as a GGUF file that appears only when it is whole.
 ///
 /// `progress` is called on this thread every few million weights, and can cancel.
@@ -39,6 +51,7 @@ pub(crate) fn write(
     path: &Path,
     recipe: Recipe,
     pool: &Pool,
+    calibration: &Calibration<'_>,
     progress: &mut dyn FnMut(QuantizeProgress<'_>) -> ControlFlow<()>,
 ) -> Result<(), QuantizeError> {
     check_output_is_not_input(path, source.paths())?;
@@ -46,18 +59,33 @@ pub(crate) fn write(
     if tensors.is_empty() {
         return Err(QuantizeError::NoWeights);
     }
-    let types = choose_types(recipe, &tensors);
+    // Before the slow part, so that a path that cannot be written fails at once.
+    let file = AtomicFile::create(path)?;
     let failed = |error| FileError::write(path, error);
-    let listing = tensors.iter().zip(&types).map(|(tensor, &ty)| (&tensor.name, ty, &tensor.dims));
-    let mut writer = GgufWriter::new(AtomicFile::create(path)?, &output_metadata(source, recipe), listing)
-        .map_err(failed)?;
+    let statistics = recipe.is_calibrated().then(|| observe(source, calibration)).transpose()?;
+    let scales_of = |tensor: &SourceTensor| {
+        Some(statistics.as_ref().filter(|_| suits_cq(tensor))?.scales(&tensor.name, tensor.columns()))
+    };
+    let scales: Vec<_> = tensors.iter().map(scales_of).collect();
+    let targets = choose_targets(recipe, &tensors, &scales).map_err(failed)?;
+    let listing = tensors.iter().zip(&targets).map(|(tensor, target)| match target {
+        Target::Blocks(ty) => (&tensor.name, *ty, tensor.dims.clone()),
+        Target::Cq(encoder) => (&tensor.name, TensorType::I8, vec![encoder.file_bytes()]),
+    });
+    let mut writer = GgufWriter::new(file, &output_metadata(source, recipe), listing).map_err(failed)?;
 
     let total = tensors.iter().map(|tensor| tensor.rows() as u64 * tensor.columns() as u64).sum();
     let mut done = 0;
     let mut encoded = Vec::new();
-    for (index, (tensor, &ty)) in tensors.iter().zip(&types).enumerate() {
-        let conversion = Conversion::new(source, index, tensor, ty);
-        let batch = (BATCH_WEIGHTS / tensor.columns()).max(pool.threads());
+    for (index, (tensor, target)) in tensors.iter().zip(&targets).enumerate() {
+        if let Target::Cq(encoder) = target {
+            encoded.resize(encoder.preamble_bytes(), 0);
+            checked(encoder.write_preamble(&mut encoded));
+            writer.write_data(&encoded).map_err(failed)?;
+        }
+        let conversion = Conversion::new(source, index, tensor, target);
+        let batch = (BATCH_WEIGHTS / tensor.columns() / conversion.unit_rows).max(pool.threads())
+            * conversion.unit_rows;
         for first in (0..tensor.rows()).step_by(batch) {
             let count = batch.min(tensor.rows() - first);
             conversion.encode_rows(first..first + count, pool, &mut encoded)?;
@@ -72,83 +100,46 @@ pub(crate) fn write(
     Ok(writer.finish().map_err(failed)?.commit()?)
 }
 
+/// CQ for the tensors that have scales, and the recipe's types for the rest.
+fn choose_targets<'a>(
+    recipe: Recipe,
+    tensors: &[SourceTensor],
+    scales: &'a [Option<Vec<f32>>],
+) -> io::Result<Vec<Target<'a>>> {
+    let choose = |((tensor, scales), ty): ((&SourceTensor, &'a Option<Vec<f32>>), _)| {
+        let (Some(bits), Some(scales)) = (recipe.cq_bits(), scales) else { return Ok(Target::Blocks(ty)) };
+        let encoder = Encoder::new(Cpu::best(), tensor.rows(), bits, scales).map_err(io::Error::other)?;
+        Ok(Target::Cq(encoder.into()))
+    };
+    tensors.iter().zip(scales).zip(choose_types(recipe, tensors)).map(choose).collect()
+}
+
 fn output_metadata(source: &dyn Source, recipe: Recipe) -> Metadata {
     let mut metadata = source.metadata();
     for key in ["split.no", "split.count", "split.tensors.count"] {
         metadata.remove(key);
     }
-    metadata.set("general.file_type", recipe.ingredients().file_type);
+    if let Some(file_type) = recipe.ingredients().file_type {
+        metadata.set("general.file_type", file_type);
+    } else {
+        metadata.remove("general.file_type");
+        container::wrap(&mut metadata, recipe.name());
+    }
     metadata.set("general.quantization_version", QUANTIZATION_VERSION);
     metadata
 }
 
-/// One tensor on its way to the type `ty`.
-struct Conversion<'a> {
-    source: &'a dyn Source,
-    index: usize,
-    tensor: &'a SourceTensor,
-    ty: TensorType,
-    row_bytes: usize,
-    /// The stored bytes, if they have that type already: encoding them again could only lose more.
-    ready: Option<&'a [u8]>,
-}
-
-/// What each thread keeps for itself.
-#[derive(Default)]
-struct Worker {
-    values: Vec<f32>,
-    /// The first row that it could not encode, and the value to blame.
-    fault: Option<(usize, f32)>,
-}
-
-impl<'a> Conversion<'a> {
-    fn new(source: &'a dyn Source, index: usize, tensor: &'a SourceTensor, ty: TensorType) -> Self {
-        let row_bytes = ty.bytes_for(tensor.columns()).expect("the writer has checked the sizes");
-        let ready = source.stored_bytes(index).filter(|_| tensor.ty == ty);
-        Self { source, index, tensor, ty, row_bytes, ready }
+/// Runs the model, to see what its matrices are multiplied by.
+fn observe(source: &dyn Source, calibration: &Calibration<'_>) -> Result<Statistics, QuantizeError> {
+    if calibration.text.is_some_and(|text| text.trim().is_empty()) {
+        return Err(QuantizeError::EmptyCalibration);
     }
-
-    fn encode_rows(&self, rows: Range<usize>, pool: &Pool, out: &mut Vec<u8>) -> Result<(), QuantizeError> {
-        out.resize(rows.len() * self.row_bytes, 0);
-        let mut workers: Vec<_> = (0..pool.threads()).map(|_| Worker::default()).collect();
-        // Encoding a weight takes at least as long as reading this many bytes.
-        let cost = 16 * rows.len() as u64 * self.tensor.columns() as u64;
-        let grid = Grid::new(out, rows.len(), self.row_bytes).by_rows(1);
-        pool.run(cost, &mut workers, grid, |worker, units, mut piece| {
-            worker.values.resize(self.tensor.columns(), 0.0);
-            for (row, out) in (rows.start + units.start..).zip(piece.rows_mut()) {
-                if worker.fault.is_none_or(|(first, _)| row < first)
-                    && let Err(value) = self.encode_row(row, &mut worker.values, out)
-                {
-                    worker.fault = Some((row, value));
-                }
-            }
-        });
-        let Some((row, value)) = workers.iter().filter_map(|worker| worker.fault).min_by_key(|&(row, _)| row)
-        else {
-            return Ok(());
-        };
-        let tensor = self.tensor.name.clone();
-        Err(if value.is_finite() {
-            QuantizeError::TooLarge { tensor, row, value, ty: self.ty }
-        } else {
-            QuantizeError::NotFinite { tensor, row, value }
-        })
-    }
-
-    /// The error is the row's most extreme value.
-    fn encode_row(&self, row: usize, values: &mut [f32], out: &mut [u8]) -> Result<(), f32> {
-        self.source.read_rows(self.index, row..row + 1, values);
-        let is_sound = match self.ready {
-            Some(bytes) => {
-                out.copy_from_slice(&bytes[row * self.row_bytes..][..self.row_bytes]);
-                values.iter().all(|value| value.is_finite())
-            }
-            None => encode(self.ty, values, out).is_ok(),
-        };
-        if is_sound {
-            return Ok(());
+    let options = LoadOptions { pool: calibration.pool.clone(), ..Default::default() };
+    let model = Model::load(source.in_place()?, &options);
+    model.and_then(|model| calibrate(&model, calibration.text, calibration.progress)).map_err(|error| {
+        match error {
+            Error::Cancelled => QuantizeError::Cancelled,
+            error => QuantizeError::Calibration(error.into()),
         }
-        Err(values.iter().copied().max_by_key(|value| value.abs().to_bits()).unwrap_or(f32::NAN))
-    }
+    })
 }

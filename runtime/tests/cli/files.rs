@@ -8,6 +8,33 @@ use serde_json::json;
 use crate::support::{Desk, fixture, floats, read_json};
 
 #[test]
+fn cq_is_written_inspected_verified_and_dumped() {
+    let desk = Desk::with("llama");
+    desk.write("text.txt", "The sky is blue because the air scatters the light.");
+    desk.run("quantize m.gguf cq.gguf q4_0 --calibrate text.txt").assert_fails(2, "--calibrate");
+    desk.run("quantize m.gguf text.txt cq4 --calibrate text.txt").assert_fails(1, "also an input");
+    desk.run("quantize m.gguf cq.gguf cq4 --calibrate text.txt").bytes();
+    let (report, name) =
+        (desk.run("inspect cq.gguf --json --verify --isa scalar").json(), "blk.0.ffn_up.weight");
+    let tensor = report["tensors"].as_array().unwrap().iter().find(|tensor| tensor["name"] == name).unwrap();
+    assert_eq!((&tensor["type"], &tensor["dims"]), (&json!("CQ4"), &json!([64, 32])));
+    assert_eq!(tensor["kernel"], "scalar CQ4 group-64 panels");
+    assert_eq!(report["parameters"], desk.run("inspect m.gguf --json").json()["parameters"]);
+
+    let [exact, decoded] =
+        ["m", "cq"].map(|stem| floats(desk.run(&format!("dump {stem}.gguf {name}")).bytes()));
+    let error: f32 = exact.iter().zip(&decoded).map(|(a, b)| (a - b).powi(2)).sum();
+    assert!(exact.len() == decoded.len() && error < 0.015 * exact.iter().map(|a| a * a).sum::<f32>());
+    let record = quernel::ModelFile::from_bytes(desk.read("cq.gguf")).unwrap().tensor(name).unwrap().clone();
+    desk.write("up.weights", record.data());
+    assert_eq!(floats(desk.run("dump up.weights").bytes()), decoded);
+
+    // The norms of the last sixteen rows lead their block.
+    desk.poison("cq.gguf", "bad.gguf", name, record.data().len() - 544);
+    desk.run("inspect bad.gguf --verify").assert_fails(1, name);
+}
+
+#[test]
 fn inspect_names_each_kernel_after_the_level() {
     let desk = Desk::with("gemma4");
     for (options, layout) in [("", "file-order"), ("--isa scalar", "file-order"), ("--prepack", "prepacked")]

@@ -34,6 +34,7 @@ impl ImportBars {
         let (verb, template) = match progress.activity {
             Activity::Downloading if progress.total == 0 => ("downloading", BYTES_OF_UNKNOWN),
             Activity::Downloading => ("downloading", BYTES),
+            Activity::Calibrating => ("calibrating", SHARE),
             _ => ("converting", SHARE),
         };
         let title = format!("{verb} {}", printable(progress.name));

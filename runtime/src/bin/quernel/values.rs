@@ -1,6 +1,6 @@
 //! A tensor's values as floats.
 
-use quernel::{Tensor, printable};
+use quernel::{CqTensor, Tensor, printable};
 use quernel_core::TensorType;
 
 use crate::failure::{Result, failed};
@@ -8,8 +8,25 @@ use crate::failure::{Result, failed};
 /// Values decoded at once: whole blocks of every type.
 const RUN: usize = 1 << 16;
 
+/// The name of the type that a tensor's values are stored in.
+pub fn type_name(tensor: &Tensor) -> &'static str {
+    tensor.cq().map_or(tensor.ty().name(), CqTensor::type_name)
+}
+
+/// The dimensions of a tensor's values, columns first.
+pub fn dims(tensor: &Tensor) -> Vec<usize> {
+    tensor.cq().map_or_else(|| tensor.dims().into(), |cq| vec![cq.columns(), cq.rows()])
+}
+
 /// Decodes a tensor in bounded memory, and passes each run of whole blocks to `visit`, in order.
 pub fn for_each_run(tensor: &Tensor, mut visit: impl FnMut(&[f32]) -> Result) -> Result {
+    if let Some(cq) = tensor.cq() {
+        let mut values = vec![0.0; cq.columns()];
+        return (0..cq.rows()).try_for_each(|row| {
+            cq.decode_row(row, &mut values);
+            visit(&values)
+        });
+    }
     let ty = tensor.ty();
     let mut values = Vec::new();
     for bytes in tensor.data().chunks(RUN.div_ceil(ty.block_values()) * ty.block_bytes()) {

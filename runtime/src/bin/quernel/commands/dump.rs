@@ -12,7 +12,7 @@ const LISTING: &str = "`quernel inspect --tensors` lists them";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A GGUF file of any architecture
+    /// A GGUF file of any architecture, a CQ .weights file, or a Cactus bundle
     file: PathBuf,
     /// The tensor's name, unless the file has only one
     tensor: Option<String>,

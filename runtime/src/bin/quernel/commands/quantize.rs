@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use quernel::{ImportOptions, ImportProgress, Recipe, quantize};
+use quernel::{FileError, ImportOptions, ImportProgress, Recipe, quantize, read_text};
 
 use crate::engine::{MODEL_HELP, Threads};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::output;
 use crate::progress::ImportBars;
 
@@ -22,6 +22,9 @@ pub struct Args {
     out: PathBuf,
     #[arg(value_name = "TYPE", help = type_help())]
     recipe: Recipe,
+    /// For CQ types, text like that which the model will see [default: the model writes its own]
+    #[arg(long, value_name = "TEXT_FILE")]
+    calibrate: Option<PathBuf>,
     #[command(flatten)]
     threads: Threads,
 }
@@ -33,6 +36,18 @@ fn type_help() -> String {
 
 pub fn main(args: &Args) -> Result {
     let start = Instant::now();
+    if args.calibrate.is_some() && !args.recipe.is_calibrated() {
+        return Err(Failure::Usage(format!(
+            "--calibrate is for the CQ types; leave it out for {}",
+            args.recipe
+        )));
+    }
+    let text = args.calibrate.as_deref().map(read_text).transpose()?;
+    if args.calibrate.as_ref().is_some_and(|path| path.canonicalize().ok() == args.out.canonicalize().ok())
+        && args.out.exists()
+    {
+        return Err(FileError::OutputIsInput { path: args.out.clone() }.into());
+    }
     // The first Ctrl-C lets the partial file be removed; a second does not wait for that.
     ctrlc::set_handler(|| {
         if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
@@ -50,6 +65,7 @@ pub fn main(args: &Args) -> Result {
     };
     let mut options = ImportOptions::from_env();
     options.pool = args.threads.pool()?;
+    options.calibration = text.as_deref();
     options.progress = Some(&show);
     quantize(&args.model, &args.out, args.recipe, &options)?;
     drop(bars);

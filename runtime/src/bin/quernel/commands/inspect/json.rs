@@ -5,18 +5,19 @@ use serde_json::{Value, json};
 
 use super::verify::Damage;
 use super::{Group, Report};
+use crate::values;
 
 pub(super) fn render(report: &Report<'_>) -> String {
     let (file, model) = (&report.file, report.model());
     let types = report.groups().into_iter().map(|Group { ty, kernel, tensors, bytes }| {
-        json!({ "type": ty.name(), "kernel": kernel, "tensors": tensors, "bytes": bytes })
+        json!({ "type": ty, "kernel": kernel, "tensors": tensors, "bytes": bytes })
     });
     let tensors = file.tensors().iter().map(|tensor| {
         json!({
             "name": tensor.name(),
-            "type": tensor.ty().name(),
+            "type": values::type_name(tensor),
             "kernel": report.kernel(tensor),
-            "dims": tensor.dims(),
+            "dims": values::dims(tensor),
             "bytes": tensor.data().len(),
         })
     });

@@ -12,7 +12,7 @@ use quernel_core::{Level, TensorType};
 
 use crate::engine::{Engine, MODEL_HELP};
 use crate::failure::Result;
-use crate::output;
+use crate::{output, values};
 use verify::Verdict;
 
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ struct Report<'a> {
 
 /// The tensors that share a type and a kernel.
 struct Group {
-    ty: TensorType,
+    ty: &'static str,
     kernel: Option<String>,
     tensors: usize,
     bytes: u64,
@@ -91,16 +91,21 @@ impl Report<'_> {
     /// The kernel that would run with the options given, if the model runs and uses the tensor.
     fn kernel(&self, tensor: &Tensor) -> Option<String> {
         let kernel = self.model()?.kernel(tensor.name())?;
-        let is_prepacked = self.args.engine.prepack
-            && !matches!(tensor.ty(), TensorType::F32 | TensorType::F16 | TensorType::BF16);
-        Some(if is_prepacked { kernel.replace("file-order", "prepacked") } else { kernel })
+        let is_float = matches!(tensor.ty(), TensorType::F32 | TensorType::F16 | TensorType::BF16);
+        Some(match kernel.rsplit_once(' ') {
+            Some((start, _layout)) if self.args.engine.prepack && !is_float => {
+                format!("{start} {}", if tensor.cq().is_some() { "panels" } else { "prepacked" })
+            }
+            _ => kernel,
+        })
     }
 
     /// The largest first.
     fn groups(&self) -> Vec<Group> {
         let mut totals = BTreeMap::<_, (usize, u64)>::new();
         for tensor in self.file.tensors() {
-            let (tensors, bytes) = totals.entry((tensor.ty(), self.kernel(tensor))).or_default();
+            let (tensors, bytes) =
+                totals.entry((values::type_name(tensor), self.kernel(tensor))).or_default();
             *tensors += 1;
             *bytes += tensor.data().len() as u64;
         }
@@ -112,7 +117,11 @@ impl Report<'_> {
     }
 
     fn parameters(&self) -> u64 {
-        self.file.tensors().iter().map(|tensor| tensor.rows() as u64 * tensor.columns() as u64).sum()
+        self.file
+            .tensors()
+            .iter()
+            .map(|tensor| values::dims(tensor).iter().map(|&dim| dim as u64).product::<u64>())
+            .sum()
     }
 
     fn tensor_bytes(&self) -> u64 {

@@ -8,6 +8,7 @@ use quernel_core::gguf::Value;
 use super::verify::{Damage, Verdict};
 use super::{Report, json};
 use crate::output::{counted, shown, size};
+use crate::values;
 
 /// Characters shown of a string in the metadata.
 const MOST_CHARACTERS: usize = 80;
@@ -33,8 +34,14 @@ pub(super) fn render(report: &Report<'_>) -> Result<String, fmt::Error> {
 
 fn summary(report: &Report<'_>, out: &mut String) -> fmt::Result {
     let mut row = |label: &str, value: &dyn Display| writeln!(out, "{label:<14}{value}");
-    for path in report.file.paths() {
-        row("file", &shown(path))?;
+    let paths = report.file.paths();
+    // A bundle has a file for each tensor.
+    if let [first, rest @ ..] = paths
+        && rest.len() >= MOST_ITEMS
+    {
+        row("file", &format_args!("{} and {} more", shown(first), rest.len()))?;
+    } else {
+        paths.iter().try_for_each(|path| row("file", &shown(path)))?;
     }
     for (label, key) in [("name", "general.name"), ("architecture", "general.architecture")] {
         if let Some(value) = report.key(key) {
@@ -110,13 +117,13 @@ fn types(report: &Report<'_>, out: &mut String) -> fmt::Result {
 fn tensors(report: &Report<'_>, out: &mut String) -> fmt::Result {
     writeln!(out, "\n{:<36} {:<8} {:<18} kernel", "tensor", "type", "columns x rows")?;
     for tensor in report.file.tensors() {
-        let dims: Vec<_> = tensor.dims().iter().map(usize::to_string).collect();
+        let dims: Vec<_> = values::dims(tensor).iter().map(usize::to_string).collect();
         let kernel = report.kernel(tensor).unwrap_or("-".into());
         writeln!(
             out,
             "{:<36} {:<8} {:<18} {kernel}",
             printable(tensor.name()),
-            tensor.ty(),
+            values::type_name(tensor),
             dims.join(" x ")
         )?;
     }

@@ -55,8 +55,10 @@ impl Verdict {
 }
 
 fn scan(tensor: &Tensor) -> Result<Option<Damage>> {
-    let block_values = tensor.ty().block_values();
-    let row_blocks = (tensor.columns() / block_values) as u64;
+    // A CQ row counts as one block.
+    let (columns, block_values) =
+        tensor.cq().map_or((tensor.columns(), tensor.ty().block_values()), |cq| (cq.columns(), cq.columns()));
+    let row_blocks = (columns / block_values) as u64;
     // With no early exit, so that it vectorises.
     let are_finite = |values: &[f32]| values.iter().fold(true, |all, value| all & value.is_finite());
     let (mut damage, mut passed) = (None, 0);
