@@ -1,0 +1,49 @@
+//! Runs a tiny Llama from flash, and prints the SHA-256 of its logits. The host gives the same:
+//!
+//! ```sh
+//! quernel logits model.gguf --ids 281,51,71,68,77,264,83,271 | sha256sum
+//! ```
+//!
+//! `model.gguf` has random weights, and is what `quernel quantize tests/fixtures/models/llama model.gguf Q4_0`
+//! writes.
+#![no_std]
+#![no_main]
+
+mod forward;
+mod model;
+mod stack;
+
+use semihosting::{eprintln, println, process};
+use sha2::{Digest, Sha256};
+use static_cell::ConstStaticCell;
+
+use crate::forward::State;
+use crate::model::{Error, Model};
+
+static FILE: &[u8] = include_bytes!("../model.gguf");
+static STATE: ConstStaticCell<State> = ConstStaticCell::new(State::EMPTY);
+
+const TOKENS: [usize; 8] = [281, 51, 71, 68, 77, 264, 83, 271];
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    if let Err(error) = run() {
+        eprintln!("error: {error}");
+        process::exit(1);
+    }
+    println!("state:  {} bytes", size_of::<State>());
+    println!("stack:  {} bytes", stack::deepest());
+    process::exit(0)
+}
+
+fn run() -> Result<(), Error> {
+    let (model, state) = (Model::parse(FILE)?, STATE.take());
+    let mut hash = Sha256::new();
+    for (position, token) in TOKENS.into_iter().enumerate() {
+        for logit in state.forward(&model, token, position)? {
+            hash.update(logit.to_le_bytes());
+        }
+    }
+    println!("logits: {:x}", hash.finalize());
+    Ok(())
+}
