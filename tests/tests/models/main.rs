@@ -2,6 +2,7 @@
 
 mod allocation;
 mod context;
+mod embedded;
 mod loading;
 mod reference;
 mod same_bits;
