@@ -43,7 +43,8 @@ fn random_tensor(name: &str, shape: &[usize], turn: usize) -> (Vec<u8>, f64, Vec
     let codes: Vec<i8> = (0..shape.iter().product()).map(|_| random.next() as i8).collect();
     match *shape {
         [rows, columns] if columns.is_multiple_of(32) => {
-            let (orthogonal, interleaved) = (name.contains("embed_tokens"), rows % 4 == 0 && turn % 3 > 0);
+            let (orthogonal, interleaved) =
+                (name.contains("embed_tokens"), rows.is_multiple_of(4) && !turn.is_multiple_of(3));
             let (bits, group) = if orthogonal { (4, columns) } else { (1 + turn % 4, 32) };
             // Queries and keys get the same rotation where their shapes agree.
             let (file, values) =
