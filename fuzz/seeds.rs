@@ -1,0 +1,89 @@
+//! Writes the first inputs of every target to `corpus/`, from our own writers and the tests' fixtures.
+
+use std::fs;
+use std::path::Path;
+
+use arbitrary::{Arbitrary, Unstructured};
+use quernel::TensorType;
+use quernel_core::Format;
+use quernel_fuzz::{
+    CqShape, Files, Shape, VOCABULARIES, files_in, fixture, model_folders, noise, plausible_weights,
+    split_safetensors,
+};
+
+const TEXT: &str = "Hello, wörld! I'LL pay 12345.\r\n\n\tfn main() {}   世界 👩‍🔬 e\u{301}<think><|im_end|>";
+
+/// The ways in which a template can loop, or make a value grow.
+const TEMPLATES: [&str; 8] = [
+    "{{ 1 + 2 * 3 - -4 ** 2 // 5 ~ 'a' * 3 ~ ([1, 2] * 2 + [3])[1:4:2] if 1 is odd and not none else 0 }}",
+    "{% set ns = namespace(s='ab') %}{% for i in range(9) %}{% set ns.s = ns.s + ns.s %}{% endfor %}{{ ns.s }}",
+    "{% macro m(a, n=2) %}{{ a }}{{ m([a, a], n - 1) if n }}{{ caller() if caller }}{% endmacro %}{% call m(1) %}x{% endcall %}",
+    "{% for a, b in {'k': [1, [2]]}|items if a recursive %}{{ loop.cycle(1, 2) }}{{ loop.index }}{% break %}{% else %}{% endfor %}",
+    "{% set s | upper %}a{% endset %}{% filter indent(4) %}{{ s }}\n{% endfilter %}{% with a = s ~ s %}{{ a }}{% endwith %}",
+    "{{ '%5d|%.2f'|format(1, 2.5) }}{{ '{:>9}{}'.format('a', 1) }}{{ 'a b'.split()|batch(3, 0)|slice(2)|list|pprint }}",
+    "{{ messages|map(attribute='role')|sort|unique|zip([1e3])|chain('ab')|join(', ')|replace('s', 'ss')|tojson(indent=2) }}",
+    "{# c #}{%- raw %}{{ 1 + 1 }}{% endraw +%}{% block b %}{{ strftime_now('%d %B %Y') }}{{ 2.55|round(1)|int|abs }}{% endblock %}",
+];
+
+fn write(target: &str, seeds: impl IntoIterator<Item = Vec<u8>>) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
+    fs::create_dir_all(&folder).unwrap();
+    for (index, seed) in seeds.into_iter().enumerate() {
+        fs::write(folder.join(format!("seed-{index}")), seed).unwrap();
+    }
+}
+
+fn random(seed: u8, len: usize) -> Vec<u8> {
+    noise(seed.into()).take(len).collect()
+}
+
+fn main() {
+    let blocks = |(index, &ty): (u8, _)| [vec![index, index], plausible_weights(ty, 256)].concat();
+    write("blocks", (0..).zip(TensorType::ALL).map(blocks));
+
+    let product = |(index, format): (u8, &Format)| {
+        // The shape, a scale of 1 and no spikes, and then the weights.
+        let choices =
+            [&[index], &random(index, 4)[..], &[0; 3], &random(index, 3), &1f32.to_le_bytes(), &[0]];
+        [choices.concat(), plausible_weights(format.ty(), 768)].concat()
+    };
+    write("kernels", (0..).zip(Format::ALL).map(product));
+
+    let shapes = || (0..40).map(|seed| [vec![seed], random(seed, 40)].concat());
+    write("model", shapes());
+
+    let containers = ["files", "text"].into_iter().flat_map(|folder| files_in(&fixture(folder)));
+    let models =
+        shapes().map(|seed| Shape::arbitrary(&mut Unstructured::new(&seed)).unwrap().build().bytes());
+    let containers = containers.filter(|(name, _)| name.ends_with(".gguf")).map(|(_, bytes)| bytes);
+    write("gguf", containers.chain(models.flatten().filter(|model| model.len() < 16_000)));
+
+    let weights = |seed| {
+        let file = CqShape::arbitrary(&mut Unstructured::new(&random(seed, 6))).unwrap().build();
+        // Three choices, and then either a shape or a file.
+        [
+            [&random(seed, 3), &[1][..], &random(seed, 6)].concat(),
+            [&random(seed, 3), &[0][..], &file].concat(),
+        ]
+    };
+    write("weights", (0..40).flat_map(weights).filter(|seed| seed.len() < 4096));
+
+    let utf16: Vec<u8> = TEXT.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = |index| {
+        let changed = [&[1], &random(index, 60)[..], TEXT.as_bytes()].concat();
+        [[&[0], TEXT.as_bytes()].concat(), [&[0], &utf16[..]].concat(), changed]
+            .map(|rest| [vec![index], rest].concat())
+    };
+    write("tokenizer", (0..VOCABULARIES.len() as u8).flat_map(texts));
+
+    let real = files_in(&fixture("text/templates")).into_iter().map(|(_, source)| source);
+    write("template", real.chain(TEMPLATES.map(Vec::from)));
+
+    let replacements = |(folder, files): (u8, Files)| {
+        (0..).zip(files).map(move |(file, (name, bytes))| {
+            let content = if name.ends_with(".safetensors") { split_safetensors(&bytes).0 } else { &bytes };
+            [&[folder, file], content].concat()
+        })
+    };
+    write("folder", (0..).zip(model_folders()).flat_map(replacements));
+}

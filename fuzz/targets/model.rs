@@ -1,0 +1,123 @@
+//! A valid model of any shape, then damaged. If it loads it has to run, with the same bits however it is run.
+#![no_main]
+
+use std::time::Duration;
+
+use arbitrary::Arbitrary;
+use libfuzzer_sys::fuzz_target;
+use quernel::{
+    Context, ContextOptions, GenerateOptions, LoadOptions, Message, Model, ModelFile, Residency, TensorType,
+};
+use quernel_fuzz::{KeyEdit, Parts, Shape, Tensor, bits, cpus, noise, or_good_error, pick};
+
+/// The keys that the loader reads and that a [`Shape`] leaves out.
+const OPTIONAL_KEYS: [&str; 9] = [
+    "attention.value_length",
+    "embedding_length_per_layer_input",
+    "expert_count",
+    "final_logit_softcapping",
+    "rope.freq_base",
+    "rope.freq_base_swa",
+    "rope.scale_linear",
+    "rope.scaling.factor",
+    "rope.scaling.type",
+];
+
+#[derive(Arbitrary, Debug)]
+struct Case {
+    shape: Shape,
+    runs: [Run; 2],
+    tokens: u8,
+    damage: Vec<Damage>,
+}
+
+#[derive(Arbitrary, Debug)]
+enum Damage {
+    Key(KeyEdit),
+    Remove { tensor: u8 },
+    Reshape { tensor: u8, ty: u8, blocks: u8, rows: u8 },
+    Overwrite { tensor: u8, at: u16, byte: u8 },
+}
+
+/// The settings that must not change a result.
+#[derive(Arbitrary, Debug)]
+struct Run {
+    level: u8,
+    threads: u8,
+    batch: u8,
+    prepack: bool,
+    on_heap: bool,
+    /// How many tokens of another prompt to evaluate and take back.
+    detour: u8,
+}
+
+impl Damage {
+    fn apply(&self, parts: &mut Parts, architecture: &str) {
+        let index = |tensor: u8| usize::from(tensor) % parts.tensors.len();
+        match *self {
+            Self::Key(ref edit) => {
+                edit.apply(&mut parts.metadata, &OPTIONAL_KEYS.map(|key| format!("{architecture}.{key}")));
+            }
+            _ if parts.tensors.is_empty() => {}
+            Self::Remove { tensor } => _ = parts.tensors.remove(index(tensor)),
+            Self::Reshape { tensor, ty, blocks, rows } => {
+                let (name, ty) = (parts.tensors.remove(index(tensor)).name, *pick(TensorType::ALL, ty));
+                let columns = (1 + usize::from(blocks)).next_multiple_of(ty.block_values());
+                parts.tensors.push(Tensor::new(name, ty, [columns, 1 + usize::from(rows)]));
+            }
+            Self::Overwrite { tensor, at, byte } => {
+                let index = index(tensor);
+                let data = &mut parts.tensors[index].data;
+                let at = usize::from(at) % data.len();
+                data[at] = byte;
+            }
+        }
+    }
+}
+
+impl Run {
+    fn open(&self, file: &ModelFile) -> Option<Context> {
+        let mut load = LoadOptions::default();
+        load.level = Some(pick(&cpus(), !self.level).level());
+        load.prepack = self.prepack;
+        load.residency = if self.on_heap { Residency::Heap } else { Residency::Mapped };
+        // Threads are slow to start, so most runs have none.
+        let threads = usize::from(self.threads.saturating_sub(252)).max(1);
+        load.pool = load.pool.threads(threads).oversubscribe(true).work_per_thread(1).spin(Duration::ZERO);
+        let mut options = ContextOptions::default();
+        options.batch = Some(1 + usize::from(self.batch));
+        or_good_error(or_good_error(Model::load(file.clone(), &load))?.context(&options))
+    }
+
+    /// The logits after a prompt, and after one more step.
+    fn logits(&self, context: &mut Context, count: usize) -> Option<Vec<u32>> {
+        let vocab_size = context.model().vocab_size() as u32;
+        let tokens = |seed, count| noise(seed).take(count).map(|byte| u32::from(byte) % vocab_size);
+        let detour: Vec<_> = tokens(1, count / 2).chain(tokens(2, usize::from(self.detour % 48))).collect();
+        or_good_error(context.evaluate_prompt(&detour));
+        let after_prompt =
+            bits(or_good_error(context.evaluate_prompt(&tokens(1, count).collect::<Vec<_>>()))?);
+        Some([after_prompt, bits(or_good_error(context.evaluate(&[0]))?)].concat())
+    }
+}
+
+fuzz_target!(|case: Case| {
+    let mut parts = case.shape.build();
+    case.damage.iter().for_each(|damage| damage.apply(&mut parts, case.shape.architecture()));
+    let Some(file) = parts.file() else { return };
+    let Some(mut context) = case.runs[0].open(&file) else {
+        return assert!(!case.damage.is_empty(), "a valid model was refused");
+    };
+
+    // Mostly a few tokens; and at times enough to cross a piece of the cache, if the model is small.
+    let is_long = case.tokens > 240 && context.model().weight_bytes() < 8000;
+    let count = if is_long { usize::from(case.tokens) - 120 } else { 1 + usize::from(case.tokens % 8) };
+    let expected = case.runs[0].logits(&mut context, count);
+    assert!(case.runs[1].logits(&mut case.runs[1].open(&file).unwrap(), count) == expected);
+
+    let mut options = GenerateOptions::default();
+    (options.max_tokens, options.sampling.seed, options.stop) = (Some(3), Some(1), vec!["aa".into()]);
+    if let Some(mut answer) = or_good_error(context.answer(&[Message::user("a aé")], &options)) {
+        or_good_error(answer.remaining_text());
+    }
+});
