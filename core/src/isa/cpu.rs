@@ -2,6 +2,8 @@
 
 use core::fmt;
 
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+use super::arm::{Dotprod, I8mm, Neon};
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 use super::simd128::Simd128;
 use super::{Isa, Scalar};
@@ -79,6 +81,12 @@ pub(crate) enum Token {
     AvxVnni(Avx2<true>),
     #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
     Avx512(Avx512),
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    Neon(Neon),
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    Dotprod(Dotprod),
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    I8mm(I8mm),
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
     Simd128(Simd128),
 }
@@ -94,6 +102,12 @@ macro_rules! with_isa {
             $crate::isa::Token::AvxVnni($isa) => $body,
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             $crate::isa::Token::Avx512($isa) => $body,
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            $crate::isa::Token::Neon($isa) => $body,
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            $crate::isa::Token::Dotprod($isa) => $body,
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            $crate::isa::Token::I8mm($isa) => $body,
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             $crate::isa::Token::Simd128($isa) => $body,
         }
@@ -128,12 +142,15 @@ impl Cpu {
     /// The level that runs anywhere.
     pub const SCALAR: Self = Self(Token::Scalar(Scalar));
 
-    /// The fastest level that this CPU has.
+    /// The fastest level that [`Self::new`] finds.
     pub fn best() -> Self {
         Level::ALL.iter().rev().find_map(|&level| Self::new(level)).unwrap_or(Self::SCALAR)
     }
 
     /// `level`, if this CPU has it and this build has code for it.
+    ///
+    /// On ARM only an operating system can ask the CPU, so this finds the levels that the build's target
+    /// features promise. [`Self::assume`] gives the others.
     pub fn new(level: Level) -> Option<Self> {
         match level {
             Level::Scalar => Some(Token::Scalar(Scalar)),
@@ -143,11 +160,45 @@ impl Cpu {
             Level::AvxVnni => Avx2::detect().map(Token::AvxVnni),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             Level::Avx512 => Avx512::detect().map(Token::Avx512),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            Level::Neon => Neon::detect().map(Token::Neon),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            Level::Dotprod => Dotprod::detect().map(Token::Dotprod),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            Level::I8mm => I8mm::detect().map(Token::I8mm),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             Level::Simd128 => Some(Token::Simd128(Simd128)),
             _ => None,
         }
         .map(Self)
+    }
+
+    /// As [`Self::new`], but takes the caller's word for the ARM levels that it cannot detect.
+    ///
+    /// ```
+    /// # use quernel_core::{Cpu, Level};
+    /// let mut cpu = Cpu::best();
+    /// #[cfg(target_arch = "aarch64")]
+    /// if std::arch::is_aarch64_feature_detected!("dotprod") {
+    ///     // SAFETY: the operating system says so.
+    ///     cpu = unsafe { Cpu::assume(Level::Dotprod) }.unwrap_or(cpu);
+    /// }
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// Every core that runs a kernel has `FEAT_DotProd` for [`Level::Dotprod`], and `FEAT_I8MM` as well for
+    /// [`Level::I8mm`]. Any other level is checked.
+    pub unsafe fn assume(level: Level) -> Option<Self> {
+        match level {
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            // SAFETY: the caller vouches for the extension.
+            Level::Dotprod => Some(Self(Token::Dotprod(unsafe { Dotprod::assume() }))),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            // SAFETY: the caller vouches for both extensions.
+            Level::I8mm => Some(Self(Token::I8mm(unsafe { I8mm::assume() }))),
+            _ => Self::new(level),
+        }
     }
 
     /// The level.

@@ -1,6 +1,8 @@
 //! Instruction sets: the few vector operations that every kernel is written over.
 #![allow(unsafe_code)]
 
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+mod arm;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod avx2;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
@@ -101,6 +103,12 @@ pub(crate) trait Isa: Copy {
         bytemuck::cast_slice(&[v]).iter().copied().fold(i32::MIN, i32::max)
     }
 
+    /// The high nibble of each byte.
+    #[inline(always)]
+    fn high_nibbles(self, v: Self::I) -> Self::I {
+        self.and(self.shr(v, 4), self.splat(bytes(15)))
+    }
+
     /// Replaces each byte, which is below 16, with that entry of `table`.
     fn lookup(self, table: [u8; 16], indices: Self::I) -> Self::I;
 
@@ -121,8 +129,16 @@ pub(crate) trait Isa: Copy {
     /// Adds to each lane the dot product of its four codes with the four `i8` of `activations`.
     fn dot_word<C: HasCodes>(self, sum: Self::I, codes: Self::I, activations: i32) -> Self::I;
 
+    /// Puts a run's codes in the order that is best for many tokens.
+    #[inline(always)]
+    fn arrange<const W: usize>(self, codes: [Self::I; W]) -> [Self::I; W] {
+        codes
+    }
+
     /// Adds to `sums[t][r]` the dot product of the codes `codes[..][r]` with `activations[t]`, which has four
     /// `i8` for each of the `W` words. Activations are never -128.
+    ///
+    /// One token takes one vector of rows at a time. With more, the codes have been through [`Self::arrange`].
     #[inline(always)]
     fn dot<C: HasCodes, const W: usize, const R: usize, const T: usize>(
         self,

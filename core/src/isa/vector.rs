@@ -119,6 +119,9 @@ impl<I: Isa> Quad<I> {
     /// From each byte, the `width` bits at bit `from`, moved to bit `to`.
     #[inline(always)]
     pub(crate) fn bits(self, from: usize, width: usize, to: usize) -> Self {
+        if (from, width, to) == (4, 4, 0) {
+            return Self(each!(|k| self.0[k].nibbles(1)));
+        }
         let moved = if from >= to { self >> (from - to) } else { self << (to - from) };
         moved & bytes(((1 << width) - 1) << to)
     }
@@ -154,6 +157,12 @@ impl<I: Isa> Ints<I> {
     #[inline(always)]
     pub(crate) fn byte(self, index: usize) -> Self {
         self.field(8 * index, 8)
+    }
+
+    /// The low nibble of each byte if `half` is 0, or else the high one.
+    #[inline(always)]
+    pub(crate) fn nibbles(self, half: usize) -> Self {
+        if half == 0 { self & bytes(15) } else { Self(self.0, self.0.high_nibbles(self.1)) }
     }
 
     /// Byte `index`, signed.

@@ -94,7 +94,8 @@ impl<I: Isa, S: HasScheme> Sink<I> for Keeper<'_, I, S> {
     fn run<const W: usize>(&mut self, index: usize, codes: [Ints<I>; W], scale: Ints<I>) {
         self.prefetcher.advance(scale.0, self.run_bytes);
         let run = self.block * S::SCHEME.runs() + index;
-        unroll!(W, |w| self.to.codes[run * W + w][self.slot] = codes[w].1);
+        let codes = scale.0.arrange::<W>(each!(|w| codes[w].1));
+        unroll!(W, |w| self.to.codes[run * W + w][self.slot] = codes[w]);
         if S::SCHEME.scaled {
             self.to.run_scales[run][self.slot] = scale.1;
         }

@@ -14,7 +14,20 @@ use quernel_core::{Cpu, Level};
 
 /// Every level that this CPU has, scalar first.
 fn cpus() -> Vec<Cpu> {
-    Level::ALL.iter().filter_map(|&level| Cpu::new(level)).collect()
+    Level::ALL.iter().filter_map(|&level| detect(level)).collect()
+}
+
+#[allow(unsafe_code)]
+fn detect(level: Level) -> Option<Cpu> {
+    #[cfg(target_arch = "aarch64")]
+    {
+        use std::arch::is_aarch64_feature_detected as has;
+        if has!("dotprod") && (level != Level::I8mm || has!("i8mm")) {
+            // SAFETY: the operating system reports these extensions.
+            return unsafe { Cpu::assume(level) };
+        }
+    }
+    Cpu::new(level)
 }
 
 /// The bits of each value, with all NaNs alike.
@@ -45,7 +58,7 @@ fn detection_agrees_with_std_and_names_what_is_skipped() {
             has!("avx512vnni") && has!("avx512bw") && has!("avx512vl")
         );
     }
-    assert_eq!(Some(&Cpu::best()), cpus().last());
+    assert_eq!(Some(Cpu::best()), Level::ALL.iter().rev().find_map(|&level| Cpu::new(level)));
     let skipped: Vec<_> = Level::ALL
         .iter()
         .filter(|&&level| !cpus().iter().any(|cpu| cpu.level() == level))

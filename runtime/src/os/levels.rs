@@ -1,4 +1,5 @@
 //! Which instruction sets this CPU has.
+#![allow(unsafe_code)]
 
 use quernel_core::{Cpu, Level};
 
@@ -14,5 +15,13 @@ pub(crate) fn best() -> Cpu {
 
 /// `level`, if this CPU has it.
 pub(crate) fn detect(level: Level) -> Option<Cpu> {
+    #[cfg(target_arch = "aarch64")]
+    {
+        use std::arch::is_aarch64_feature_detected as has;
+        if has!("dotprod") && (level != Level::I8mm || has!("i8mm")) {
+            // SAFETY: the operating system reports the extensions that all of its cores have.
+            return unsafe { Cpu::assume(level) };
+        }
+    }
     Cpu::new(level)
 }

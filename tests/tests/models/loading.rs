@@ -1,7 +1,6 @@
 //! Files that are unusual load and are right; files that are wrong are refused by name.
 
 use quernel::{Level, LoadOptions, OwnedValue, Recipe, TensorType};
-use quernel_core::Cpu;
 use quernel_tests::{Parts, context, logit_bits, tokens};
 
 fn logits(parts: &Parts) -> Vec<Vec<u32>> {
@@ -97,7 +96,8 @@ fn missing_extra_and_unsupported_tensors_are_named() {
 #[test]
 fn a_level_that_the_cpu_lacks_is_an_error() {
     let mut options = LoadOptions::default();
-    options.level = Level::ALL.iter().copied().find(|&level| Cpu::new(level).is_none());
+    options.level =
+        Level::ALL.iter().copied().find(|&level| quernel::available_levels().all(|known| known != level));
     let message = Parts::of("llama", Recipe::F16).load(&options).unwrap_err().to_string();
     assert!(message.contains("cannot run") && message.contains("scalar"), "{message}");
 }

@@ -1,7 +1,6 @@
 //! Logits do not depend on how they are computed.
 
-use quernel::{Level, LoadOptions, Model, PoolOptions, Recipe, Residency};
-use quernel_core::Cpu;
+use quernel::{LoadOptions, Model, PoolOptions, Recipe, Residency};
 use quernel_tests::{ARCHITECTURES, Parts, bits, context, logit_bits, tokens};
 
 /// Past two pieces of the cache, and so many turns of every ring.
@@ -35,7 +34,7 @@ fn threads_and_batches() {
 #[test]
 fn depths_past_a_thousand() {
     for_each_model(Recipe::Q5_0, 1100, |name, parts, tokens, expected| {
-        for level in Level::ALL.iter().copied().filter(|&level| Cpu::new(level).is_some()) {
+        for level in quernel::available_levels() {
             let mut options = on_threads(2);
             options.level = Some(level);
             let mut context = context(&parts.load(&options).unwrap(), 1100, 200);
@@ -49,7 +48,7 @@ fn depths_past_a_thousand() {
 fn levels_residencies_and_layouts() {
     for recipe in [Recipe::F16, Recipe::Q4_0] {
         for_each_model(recipe, 20, |name, parts, tokens, expected| {
-            for level in Level::ALL.iter().copied().filter(|&level| Cpu::new(level).is_some()) {
+            for level in quernel::available_levels() {
                 for (residency, prepack) in
                     [Residency::Mapped, Residency::Heap].into_iter().flat_map(|r| [(r, false), (r, true)])
                 {

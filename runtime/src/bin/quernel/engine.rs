@@ -8,7 +8,7 @@ use quernel::{
     Context, ContextOptions, Error, ImportOptions, LoadOptions, Model, ModelFile, PoolOptions, Residency,
     TokenError, resolve_model,
 };
-use quernel_core::{Cpu, Level};
+use quernel::{Level, available_levels};
 
 use crate::failure::{Result, failed};
 use crate::output;
@@ -72,8 +72,10 @@ impl Engine {
     /// The level that would run.
     pub fn level(&self) -> Result<Level> {
         match self.isa {
-            Some(level) if Cpu::new(level).is_none() => Err(Error::Level { level }.into()),
-            level => Ok(level.unwrap_or_else(|| Cpu::best().level())),
+            Some(level) if !available_levels().any(|known| known == level) => {
+                Err(Error::Level { level }.into())
+            }
+            level => Ok(level.or_else(|| available_levels().last()).unwrap_or(Level::Scalar)),
         }
     }
 
