@@ -4,6 +4,7 @@ mod activations;
 mod attention;
 mod cq;
 mod cq_files;
+mod halves;
 mod ops;
 mod products;
 mod random;

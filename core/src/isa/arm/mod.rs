@@ -130,6 +130,7 @@ impl<const DOTPROD: bool, const I8MM: bool> Isa for Arm<DOTPROD, I8MM> {
         fn shl(v: int32x4_t, bits: usize) -> int32x4_t { vshlq_s32(v, vdupq_n_s32(bits as i32)) }
         fn shr(v: int32x4_t, bits: usize) -> int32x4_t { cast(vshlq_u32(cast(v), vdupq_n_s32(-(bits as i32)))) }
         fn shr_signed(v: int32x4_t, bits: usize) -> int32x4_t { vshlq_s32(v, vdupq_n_s32(-(bits as i32))) }
+        fn largest(v: int32x4_t) -> i32 { vmaxvq_s32(v) }
         fn high_nibbles(v: int32x4_t) -> int32x4_t { cast(vshrq_n_u8::<4>(cast(v))) }
         fn add(a: int32x4_t, b: int32x4_t) -> int32x4_t { vaddq_s32(a, b) }
         fn sub(a: int32x4_t, b: int32x4_t) -> int32x4_t { vsubq_s32(a, b) }
