@@ -59,6 +59,8 @@ pub(crate) trait Isa: Copy {
     const LANES: usize = size_of::<Self::I>() / 4;
     /// Whether there are 32 vector registers, and so room for larger tiles.
     const ROOMY: bool;
+    /// Whether weights have to be read to bring them into the cache, for want of a prefetch instruction.
+    const READS_AHEAD: bool = false;
     /// What [`Self::dot`] wants added to signed codes: 128 where its instruction takes unsigned weights.
     const BIAS: u8 = 0;
 

@@ -23,13 +23,17 @@ fn split_signed(v: v128) -> [v128; 2] {
     [i16x8_shr(i16x8_shl(v, 8), 8), i16x8_shr(v, 8)]
 }
 
+/// Unsigned codes keep their odd bytes above their even ones, which [`split_activations`] makes up for.
 #[inline(always)]
 fn split_codes<C: HasCodes>(v: v128) -> [v128; 2] {
-    if const { matches!(C::CODES, Codes::Signed) } {
-        split_signed(v)
-    } else {
-        [v128_and(v, u16x8_splat(0xff)), u16x8_shr(v, 8)]
-    }
+    if const { matches!(C::CODES, Codes::Signed) } { split_signed(v) } else { [v, u16x8_shr(v, 8)] }
+}
+
+#[inline(always)]
+fn split_activations<C: HasCodes>(v: v128) -> [v128; 2] {
+    let [even, odd] = split_signed(v);
+    // This fits in 16 bits, as no activation is -128.
+    [even, if const { matches!(C::CODES, Codes::Signed) } { odd } else { i16x8_sub(odd, i16x8_shl(v, 8)) }]
 }
 
 #[inline(always)]
@@ -50,6 +54,7 @@ impl Isa for Simd128 {
 
     const LEVEL: Level = Level::Simd128;
     const ROOMY: bool = false;
+    const READS_AHEAD: bool = true;
 
     #[inline(never)]
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
@@ -58,7 +63,7 @@ impl Isa for Simd128 {
 
     #[inline(always)]
     fn dot_word<C: HasCodes>(self, sum: v128, codes: v128, activations: i32) -> v128 {
-        add_products(sum, split_codes::<C>(codes), split_signed(self.splat(activations)))
+        add_products(sum, split_codes::<C>(codes), split_activations::<C>(self.splat(activations)))
     }
 
     /// Widens sixteen activations at a time.
@@ -71,7 +76,7 @@ impl Isa for Simd128 {
     ) -> [[v128; R]; T] {
         const { assert!(W.is_multiple_of(4)) };
         unroll!(W, |w| unroll!(T, |t| {
-            let quad = split_signed(cast(activations[t].as_chunks::<4>().0[w / 4]));
+            let quad = split_activations::<C>(cast(activations[t].as_chunks::<4>().0[w / 4]));
             let word = each!(|k| broadcast(quad[k], w % 4));
             sums[t] = each!(|r| add_products(sums[t][r], split_codes::<C>(codes[w][r]), word));
         }));
@@ -141,8 +146,10 @@ impl Isa for Simd128 {
         fn flag_bytes(v: v128, flag: u8, bits: v128, nibble: usize) -> v128 {
             let [a, b, c, d] = each!(|lane| bytes((4 * lane + nibble / 2) as u8));
             let repeated = i8x16_swizzle(bits, i32x4(a, b, c, d));
-            let wanted = i32x4_splat(0x0804_0201 << (nibble % 2 * 4));
-            v128_or(v, v128_and(i8x16_eq(v128_and(repeated, wanted), wanted), u8x16_splat(flag)))
+            // Moved to the high nibble, a bit that is set is at least as large as the flag.
+            assert!(flag <= 16);
+            let raised = i32x4_shl(repeated, if nibble.is_multiple_of(2) { 4 } else { 0 });
+            v128_or(v, u8x16_min(v128_and(raised, u32x4_splat(0x8040_2010)), u8x16_splat(flag)))
         }
         fn dot_pair(sum: v128, v: v128, pair: i32) -> v128 {
             i32x4_add(sum, i32x4_dot_i16x8(v, i32x4_splat(pair)))

@@ -12,6 +12,14 @@ use crate::unroll::each;
 /// How far ahead of its first use a weight is asked for, in bytes.
 pub(super) const PREFETCH_LEAD: usize = 4096;
 
+/// About how many bytes [`read_ahead`] takes at once: enough to keep memory busy, and they stay in L1.
+const BURST: usize = 16384;
+
+/// Reads a byte of each cache line. These loads wait for memory together, where a kernel's would wait in turn.
+fn read_ahead(weights: &[u8]) {
+    core::hint::black_box(weights.as_chunks::<64>().0.iter().fold(0, |bits, line| bits | line[0]));
+}
+
 #[inline(always)]
 pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
     isa: I,
@@ -26,8 +34,12 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
     let first = rows.start / I::LANES * I::LANES;
     let lead = PREFETCH_LEAD + if P::SEQUENTIAL { 0 } else { blocks * P::BLOCK_BYTES };
     let mut prefetcher = Prefetcher::new(isa, matrix.bytes_of(first..rows.end), lead);
+    let burst_rows = BURST.div_ceil(1 + blocks * P::BLOCK_BYTES) * I::LANES;
 
     for row in (first..rows.end).step_by(I::LANES) {
+        if const { I::READS_AHEAD } && (row - first).is_multiple_of(burst_rows) {
+            read_ahead(matrix.bytes_of(row..rows.end.min(row + burst_rows)));
+        }
         let panel = P::open(isa, matrix, row);
         let bytes = matrix.bytes_from(row);
         let mut total = [[isa.floats(0.0)]];
