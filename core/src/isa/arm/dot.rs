@@ -72,7 +72,7 @@ impl<const DOTPROD: bool, const I8MM: bool> Arm<DOTPROD, I8MM> {
         unroll!(W, |w| unroll!(T, |t| unroll!(R, |r| {
             let (sum, codes, quad) = (sums[t][r], codes[w][r], quad_of(activations[t], w));
             // SAFETY: `DOTPROD` is true, so the CPU has it.
-            sums[t][r] = unsafe {
+            let sum = unsafe {
                 match w % 4 {
                     0 => sdot::<0>(sum, codes, quad),
                     1 => sdot::<1>(sum, codes, quad),
@@ -80,8 +80,9 @@ impl<const DOTPROD: bool, const I8MM: bool> Arm<DOTPROD, I8MM> {
                     _ => sdot::<3>(sum, codes, quad),
                 }
             };
+            sums[t][r] = if w % 4 == 3 { pin(sum) } else { sum };
         })));
-        if const { R == 1 } { each!(|t| each!(|r| pin(sums[t][r]))) } else { sums }
+        sums
     }
 
     /// With `smmla`, which multiplies two tokens by two rows of arranged codes. An odd token is paired with itself.
@@ -94,18 +95,22 @@ impl<const DOTPROD: bool, const I8MM: bool> Arm<DOTPROD, I8MM> {
     ) -> Sums<R, T> {
         assert!(I8MM);
         // The first token of each pair holds their sums: for rows 0 and 1, and for rows 2 and 3.
-        let mut squares: [[_; R]; T] = each!(|_| each!(|_| [self.splat(0); 2]));
+        let mut squares: [[[int32x4_t; 2]; R]; T] = each!(|t| each!(|r| {
+            let [first, second]: [[i64; 2]; 2] = each!(|k| cast(sums[(t + k).min(T - 1)][r]));
+            each!(|half| cast([first[half], second[half]]))
+        }));
         unroll!(W, |w| unroll!(T, |t| if t % 2 == 0 {
             let [first, second] = each!(|k| quad_of(activations[(t + k).min(T - 1)], w));
             let tokens = self.zip_halves(first, second)[w / 2 % 2];
             unroll!(R, |r| {
                 // SAFETY: `I8MM` is true, so the CPU has it.
-                squares[t][r][w % 2] = unsafe { smmla(squares[t][r][w % 2], tokens, codes[w][r]) };
+                let square = unsafe { smmla(squares[t][r][w % 2], tokens, codes[w][r]) };
+                squares[t][r][w % 2] = if w % 4 == 3 { pin(square) } else { square };
             });
         }));
         each!(|t| each!(|r| {
             let [low, high] = squares[t & !1][r];
-            self.add(sums[t][r], self.zip_halves(low, high)[t % 2])
+            self.zip_halves(low, high)[t % 2]
         }))
     }
 }
