@@ -8,7 +8,7 @@ use super::header::Layout;
 use super::stage::stage;
 use crate::Level;
 use crate::format::unpack::{HasScheme, Scheme, Sink, biased};
-use crate::isa::{Codes, Floats, Ints, Isa, bytes, read, with_isa};
+use crate::isa::{Codes, Floats, Ints, Isa, read, with_isa};
 use crate::matmul::{Panel, Product, Stored, multiply_panels};
 use crate::unroll::{each, unroll};
 
@@ -155,7 +155,7 @@ impl<I: Isa, const G: usize> Rows<'_, I, G> {
         let per_nibble = const { 4 / field_bits(B) };
         each!(|quad| {
             let nibble = quad / per_nibble;
-            (words[nibble / 2] >> (nibble % 2 * 4) & bytes(15)).lookup(self.tables[quad % per_nibble])
+            words[nibble / 2].nibbles(nibble % 2).lookup(self.tables[quad % per_nibble])
         })
     }
 }
