@@ -42,8 +42,9 @@ function text(address) {
   return new TextDecoder().decode(rest.subarray(0, rest.indexOf(0)));
 }
 
-test("the module uses SIMD and imports nothing", () => {
+test("the module is under 100 KB, uses SIMD and imports nothing", () => {
   console.log(`Q4_K, Q6_K and Q8_0 take ${bytes.length} bytes`);
+  assert.ok(bytes.length < 100_000);
   assert.equal(text(c.quernel_instruction_set()), "simd128");
   assert.deepEqual(WebAssembly.Module.imports(new WebAssembly.Module(bytes)), []);
 });

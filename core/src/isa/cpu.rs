@@ -2,11 +2,15 @@
 
 use core::fmt;
 
+use super::Isa;
+#[cfg(not(all(feature = "simd128-only", target_arch = "wasm32", target_feature = "simd128")))]
+use super::Scalar;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 use super::arm::{Dotprod, I8mm, Neon};
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 use super::simd128::Simd128;
-use super::{Isa, Scalar};
+#[cfg(all(feature = "simd128-only", target_arch = "wasm32", target_feature = "simd128"))]
+use super::simd128::Simd128 as Scalar;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 use super::{avx2::Avx2, avx512::Avx512};
 
