@@ -1,4 +1,8 @@
 //! Quantized block formats and SIMD kernels for language models, without std or an allocator.
+//!
+//! Borrow weights as a [`Matrix`], round its input to [`Activations`], and multiply any range of rows.
+//! [`gguf`] finds the weights in a file, [`Attention`] and [`ops`] are the rest of a forward pass, and [`work`]
+//! shares it among a host's threads. Every [`Level`] gives the same bits.
 #![no_std]
 
 #[cfg(test)]
@@ -23,7 +27,7 @@ pub mod work;
 pub use activation::{Activations, Rounding, SPAN};
 pub use attention::{Attention, PIECE};
 pub use error::Error;
-pub use format::*;
+pub use format::decode;
 pub use half::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
 pub use isa::{Cpu, Level};
 pub use matmul::{Format, KernelName, Layout, Matrix, PANEL_ROWS};

@@ -1,5 +1,7 @@
 //! Support shared by the whole-model tests.
 
+pub mod allocations;
+
 use std::path::{Path, PathBuf};
 
 use quernel::{

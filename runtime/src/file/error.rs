@@ -35,7 +35,7 @@ pub enum FileError {
     Truncated { path: Option<PathBuf>, needed: u64, present: u64 },
     /// The header breaks a rule of GGUF or a limit, in the key or tensor called `name`.
     #[error("{} is damaged{}: {error}; {DAMAGED}", subject(path), within(name))]
-    Malformed { path: Option<PathBuf>, name: Option<String>, error: gguf::Error },
+    Malformed { path: Option<PathBuf>, name: Option<String>, error: Box<gguf::Error> },
     /// A key occurs twice.
     #[error("{} is damaged: the key {} is repeated; {DAMAGED}", subject(path), quoted(key))]
     RepeatedKey { path: Option<PathBuf>, key: String },
@@ -117,7 +117,13 @@ impl FileError {
             ErrorKind::Version(1) => ForeignFile::OldGgml,
             ErrorKind::Version(version) => ForeignFile::Version(version),
             ErrorKind::Truncated { needed, present } => return Self::Truncated { path, needed, present },
-            _ => return Self::Malformed { path, name: error.name(file).map(String::from), error },
+            _ => {
+                return Self::Malformed {
+                    path,
+                    name: error.name(file).map(String::from),
+                    error: error.into(),
+                };
+            }
         };
         Self::Foreign { path, kind }
     }

@@ -12,5 +12,5 @@ mod write;
 pub use error::QuantizeError;
 pub use recipe::{Recipe, UnknownRecipe};
 pub(crate) use source::{Source, SourceTensor};
-pub use write::QuantizeProgress;
+
 pub(crate) use write::{Calibration, write};

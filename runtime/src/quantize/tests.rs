@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use quernel_core::{TensorType, decode};
 use tempfile::TempDir;
 
+use super::write::QuantizeProgress;
 use super::*;
 use crate::{FileError, GgufWriter, Metadata, ModelFile, Pool, PoolOptions, Tensor};
 
@@ -46,7 +47,7 @@ fn write(
     path: &Path,
     recipe: Recipe,
     pool: &Pool,
-    progress: &mut dyn FnMut(QuantizeProgress<'_>) -> ControlFlow<()>,
+    progress: &mut dyn FnMut(QuantizeProgress) -> ControlFlow<()>,
 ) -> Result<(), QuantizeError> {
     let calibration =
         Calibration { text: None, pool: &PoolOptions::default(), progress: &|_, _| ControlFlow::Break(()) };
@@ -143,7 +144,7 @@ fn progress_rises_to_the_total() {
     let (folder, input) = model(|_| ());
     let weights: u64 = TENSORS.iter().map(|(_, [columns, rows])| (columns * rows) as u64).sum();
     let mut last = 0;
-    let mut progress = |progress: QuantizeProgress<'_>| {
+    let mut progress = |progress: QuantizeProgress| {
         assert!(progress.done > last && progress.total == weights);
         last = progress.done;
         ControlFlow::Continue(())

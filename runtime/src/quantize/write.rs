@@ -23,11 +23,7 @@ const QUANTIZATION_VERSION: u32 = 2;
 
 /// How far the writing of a model has come.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct QuantizeProgress<'a> {
-    /// The tensor being written, as the input spells it. Pass it through
-    /// [`printable`](crate::printable) for a terminal.
-    pub tensor: &'a str,
+pub(crate) struct QuantizeProgress {
     /// The weights written so far.
     pub done: u64,
     /// The weights in the model.
@@ -52,7 +48,7 @@ pub(crate) fn write(
     recipe: Recipe,
     pool: &Pool,
     calibration: &Calibration<'_>,
-    progress: &mut dyn FnMut(QuantizeProgress<'_>) -> ControlFlow<()>,
+    progress: &mut dyn FnMut(QuantizeProgress) -> ControlFlow<()>,
 ) -> Result<(), QuantizeError> {
     check_output_is_not_input(path, source.paths())?;
     let tensors = source.tensors()?;
@@ -92,7 +88,7 @@ pub(crate) fn write(
             source.release(index);
             writer.write_data(&encoded).map_err(failed)?;
             done += count as u64 * tensor.columns() as u64;
-            if progress(QuantizeProgress { tensor: &tensor.name, done, total }).is_break() {
+            if progress(QuantizeProgress { done, total }).is_break() {
                 return Err(QuantizeError::Cancelled);
             }
         }

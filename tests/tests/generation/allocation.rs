@@ -1,28 +1,8 @@
 //! Generating allocates nothing once it has started.
-#![allow(unsafe_code, reason = "an allocator is the only way to count")]
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+use quernel_tests::allocations::{self, Counting};
 
 use crate::support::{ARCHITECTURES, context, greedy, looping_prompt, model};
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: every call goes unchanged to the system's allocator, and the counter does not allocate.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller has the same duties towards us.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: `pointer` came from `System`, with this layout.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -37,11 +17,11 @@ fn tokens_are_generated_without_allocating() {
             (options.sampling.temperature, options.sampling.seed) = (temperature, Some(1));
             options.sampling.repeat_penalty = 1.0 + temperature;
             options.stop = vec!["not in the text".into()];
-            let before_start = ALLOCATIONS.get();
+            let before_start = allocations::count();
             let mut generation = context.generate(&prompt, &options).unwrap();
-            let started = ALLOCATIONS.get();
+            let started = allocations::count();
             while generation.next_text().unwrap().is_some() {}
-            assert_eq!(ALLOCATIONS.get(), started, "{}", model.architecture());
+            assert_eq!(allocations::count(), started, "{}", model.architecture());
             assert!(started > before_start && generation.counts().generated > 1);
         }
     }
