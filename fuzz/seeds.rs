@@ -7,7 +7,7 @@ use arbitrary::{Arbitrary, Unstructured};
 use quernel::TensorType;
 use quernel_core::Format;
 use quernel_fuzz::{
-    CqShape, Files, Shape, VOCABULARIES, files_in, fixture, model_folders, noise, plausible_weights,
+    CqKind, Files, Shape, VOCABULARIES, files_in, fixture, model_folders, noise, plausible_weights,
     split_safetensors,
 };
 
@@ -49,7 +49,7 @@ fn main() {
     };
     write("kernels", (0..).zip(Format::ALL).map(product));
 
-    let shapes = || (0..40).map(|seed| [vec![seed], random(seed, 40)].concat());
+    let shapes = || (0..40).map(|seed| [vec![seed], random(seed, 56)].concat());
     write("model", shapes());
 
     let containers = ["files", "text"].into_iter().flat_map(|folder| files_in(&fixture(folder)));
@@ -59,7 +59,10 @@ fn main() {
     write("gguf", containers.chain(models.flatten().filter(|model| model.len() < 16_000)));
 
     let weights = |seed| {
-        let file = CqShape::arbitrary(&mut Unstructured::new(&random(seed, 6))).unwrap().build();
+        let file = CqKind::arbitrary(&mut Unstructured::new(&random(seed, 4)))
+            .unwrap()
+            .file(4, 32 << (seed % 3))
+            .unwrap();
         // Three choices, and then either a shape or a file.
         [
             [&random(seed, 3), &[1][..], &random(seed, 6)].concat(),

@@ -12,7 +12,7 @@ use quernel::{Metadata, ModelFile, printable};
 use quernel_core::{Cpu, Level};
 
 pub use blocks::plausible_weights;
-pub use cq::CqShape;
+pub use cq::CqKind;
 pub use keys::KeyEdit;
 pub use tiny::{Parts, Shape, Tensor};
 
@@ -61,7 +61,9 @@ pub fn model_folders() -> Vec<Files> {
         files.retain(|(name, _)| name.starts_with(start) && !is_expected_output(name));
         files
     };
-    FOLDERS.map(files).into()
+    let mut folders = Vec::from(FOLDERS.map(files));
+    folders.push(cq::bundle(files(("models/lfm2", ""))));
+    folders
 }
 
 /// The JSON header of a safetensors file, and the data after it.

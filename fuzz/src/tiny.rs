@@ -4,7 +4,7 @@ use arbitrary::Arbitrary;
 use quernel::{GgufWriter, Metadata, ModelFile, OwnedValue, TensorType};
 use quernel_core::Format;
 
-use crate::{or_good_error, pick, plausible_weights};
+use crate::{CqKind, or_good_error, pick, plausible_weights};
 
 const ARCHITECTURES: [&str; 5] = ["llama", "qwen2", "qwen3", "lfm2", "gemma4"];
 /// Around the widths of vectors, blocks and spans.
@@ -53,9 +53,9 @@ impl Parts {
         Some(writer.finish().unwrap())
     }
 
-    /// That file, open.
+    /// That file, if it opens.
     pub fn file(&self) -> Option<ModelFile> {
-        self.bytes().map(|bytes| ModelFile::from_bytes(bytes).unwrap())
+        or_good_error(ModelFile::from_bytes(self.bytes()?))
     }
 }
 
@@ -71,6 +71,8 @@ pub struct Shape {
     window: u8,
     /// Matrices take these in turn.
     formats: [u8; 3],
+    /// If there are any, the file is a CQ container, and its matrices take these in turn.
+    cq_kinds: Option<[Option<CqKind>; 3]>,
     has_head: bool,
     has_rope_divisors: bool,
     layer_input_width: Option<u8>,
@@ -136,6 +138,12 @@ impl Builder<'_> {
 
     /// A tensor in the next format whose blocks fit its rows.
     fn tensor(&mut self, name: String, columns: usize, rows: usize) {
+        let kind = self.shape.cq_kinds.and_then(|kinds| *pick(&kinds, self.parts.tensors.len()));
+        if let Some(data) =
+            kind.filter(|_| rows > 1 && columns < 300).and_then(|kind| kind.file(rows, columns))
+        {
+            return self.parts.tensors.push(Tensor { name, ty: TensorType::I8, dims: [data.len(), 1], data });
+        }
         let types = Format::ALL.iter().map(|format| format.ty());
         let fitting: Vec<_> = types.filter(|ty| ty.bytes_for(columns).is_some()).collect();
         let ty = *pick(&fitting, *pick(&self.shape.formats, self.parts.tensors.len()));
@@ -159,6 +167,10 @@ impl Builder<'_> {
         layers.extend(layers.last().copied().filter(|_| shape.shares_cache));
 
         self.parts.metadata.set("general.architecture", shape.architecture());
+        if shape.cq_kinds.is_some() {
+            let metadata = self.parts.metadata.set("general.architecture", "quernel-cq");
+            metadata.set("quernel.architecture", shape.architecture()).set("quernel.format_version", 1u32);
+        }
         self.count("embedding_length", width);
         self.count("block_count", layers.len());
         self.count("context_length", 300);

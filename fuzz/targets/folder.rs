@@ -1,4 +1,4 @@
-//! A model's folder with one file replaced: a configuration, a tokenizer, an index, a header or a shard.
+//! A model's folder with one file replaced: a configuration, a tokenizer, an index, a manifest or weights.
 #![no_main]
 
 use std::fs;
@@ -24,11 +24,16 @@ fuzz_target!(|input: (u8, u8, &[u8])| {
     let (mut import, mut load) = (ImportOptions::default(), LoadOptions::default());
     import.pool = import.pool.threads(1);
     load.pool = import.pool.clone();
+    let run = |file| {
+        let model = or_good_error(Model::load(file, &load))?;
+        or_good_error(model.tokenizer()).map(|tokenizer| tokenizer.encode("Hello, 世界"));
+        or_good_error(model.context(&ContextOptions::default()).unwrap().evaluate(&[0])).map(drop)
+    };
+    // A bundle runs where it is.
+    or_good_error(ModelFile::open(folder.path())).and_then(run);
     let out = folder.path().join("converted");
-    if or_good_error(quernel::quantize(folder.path(), &out, Recipe::F16, &import)).is_none() {
-        return assert_eq!(folder.path().read_dir().unwrap().count(), files.len(), "a file was left behind");
+    match or_good_error(quernel::quantize(folder.path(), &out, Recipe::F16, &import)) {
+        Some(()) => _ = or_good_error(ModelFile::open(out)).and_then(run),
+        None => assert_eq!(folder.path().read_dir().unwrap().count(), files.len(), "a file was left behind"),
     }
-    let Some(model) = or_good_error(Model::load(ModelFile::open(out).unwrap(), &load)) else { return };
-    or_good_error(model.tokenizer()).map(|tokenizer| tokenizer.encode("Hello, 世界"));
-    or_good_error(model.context(&ContextOptions::default()).unwrap().evaluate(&[0]));
 });

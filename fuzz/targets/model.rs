@@ -104,8 +104,8 @@ impl Run {
 fuzz_target!(|case: Case| {
     let mut parts = case.shape.build();
     case.damage.iter().for_each(|damage| damage.apply(&mut parts, case.shape.architecture()));
-    let Some(file) = parts.file() else { return };
-    let Some(mut context) = case.runs[0].open(&file) else {
+    let Some((mut context, file)) = parts.file().and_then(|file| Some((case.runs[0].open(&file)?, file)))
+    else {
         return assert!(!case.damage.is_empty(), "a valid model was refused");
     };
 

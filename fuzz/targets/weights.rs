@@ -6,28 +6,43 @@ use arbitrary::Arbitrary;
 use libfuzzer_sys::fuzz_target;
 use quernel_core::Cpu;
 use quernel_core::cq::{Codec, Header, Matrix};
-use quernel_fuzz::{CqShape, bits, cpus, noise, or_good_error, pick};
+use quernel_fuzz::{CqKind, bits, cpus, noise, or_good_error, pick};
 
 #[derive(Arbitrary, Debug)]
 struct Case<'a> {
     level: u8,
     tokens: u8,
     first_row: u8,
-    /// A file, with places in it and their new bytes.
-    made: Option<(CqShape, Vec<(u16, u8)>)>,
+    made: Option<Made>,
     /// The file, if none is made.
     bytes: &'a [u8],
 }
 
+#[derive(Arbitrary, Debug)]
+struct Made {
+    kind: CqKind,
+    rows: u8,
+    columns: u8,
+    /// Places in the file, and their new bytes.
+    changes: Vec<(u16, u8)>,
+}
+
+impl Made {
+    fn file(&self) -> Vec<u8> {
+        let columns = (1 + usize::from(self.columns / 4 % 16)) * pick(&[2, 8, 32, 32], self.columns);
+        let mut file = self.kind.file(1 + usize::from(self.rows % 40), columns).unwrap();
+        let len = file.len();
+        self.changes.iter().for_each(|&(at, byte)| file[usize::from(at) % len] = byte);
+        file
+    }
+}
+
 fuzz_target!(|case: Case| {
     // A box ends where its bytes do, so that the sanitizer sees a read past them.
-    let mut file: Box<[u8]> = case.made.as_ref().map_or(case.bytes.into(), |(shape, _)| shape.build().into());
-    for &(at, byte) in case.made.iter().flat_map(|(_, changes)| changes) {
-        file[usize::from(at) % file.len()] = byte;
-    }
+    let file: Box<[u8]> = case.made.as_ref().map_or(case.bytes.into(), |made| made.file().into());
     let open = |header: Header| Some((or_good_error(Codec::new(&header, &file[header.metadata()]))?, header));
     let Some((codec, header)) = or_good_error(Header::parse(&file)).and_then(open) else {
-        return assert!(case.made.is_none_or(|(_, changes)| !changes.is_empty()), "a valid file was refused");
+        return assert!(case.made.is_none_or(|made| !made.changes.is_empty()), "a valid file was refused");
     };
 
     let (rows, columns, tokens) = (codec.rows(), codec.columns(), 1 + usize::from(case.tokens % 6));
