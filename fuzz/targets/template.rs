@@ -11,7 +11,7 @@ use quernel_fuzz::{or_good_error, vocabulary};
 static TOKENIZER: LazyLock<Tokenizer> = LazyLock::new(|| Tokenizer::from_file(&vocabulary("qwen2")).unwrap());
 
 /// Where our dialect follows Python, or has values that plain minijinja lacks.
-const DIALECT: [&str; 18] = [
+const DIALECT: [&str; 19] = [
     "\r",
     "tojson",
     "trim",
@@ -29,6 +29,7 @@ const DIALECT: [&str; 18] = [
     "raise_",
     "strftime",
     "quernel",
+    "divisibleby",
     "filter",
 ];
 
@@ -55,6 +56,8 @@ fuzz_target!(|source: &str| {
         or_good_error(template.encode(&TOKENIZER, &messages, options));
     }
     if !DIALECT.iter().any(|word| source.contains(word))
+        // minijinja's slices are wrong, or panic, with a negative step.
+        && source.matches(':').count() < 2
         && let Some(expected) = unmetered(source, contents)
         && !expected.contains("<iterator>")
     {

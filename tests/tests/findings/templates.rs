@@ -101,3 +101,42 @@ fn a_blank_template_in_a_file_is_no_template() {
     let file = ModelFile::from_bytes(Parts { metadata, tensors: Vec::new() }.bytes()).unwrap();
     assert!(matches!(ChatTemplate::from_file(&file), Err(TokenError::NoTemplate)));
 }
+
+/// The first two made minijinja panic, and so did Qwen3's own template on a conversation without messages.
+#[test]
+fn slices_are_those_of_python() {
+    for (expression, expected) in [
+        ("''[::-1]", ""),
+        ("[][::-1]", "[]"),
+        ("'abcdé'[3:0:-1]", "dcb"),
+        ("'abcdé'[1:3:-1]", ""),
+        ("'abcdé'[-99:99:2]", "acé"),
+        ("'abcdé'[-99::-1]", ""),
+        ("'abcdé'[:-99:-2]", "éca"),
+        ("[1, 2, 3][::-9223372036854775807 - 1]", "[3]"),
+        ("[1, 2, 3][1 * 1:][:1 + 0]", "[2]"),
+        ("absent[1:]", "[]"),
+    ] {
+        assert_eq!(render(&format!("{{{{ {expression} }}}}")).as_deref(), Ok(expected), "{expression}");
+    }
+    assert_refused("{{ 'a'[::0] }}", "zero");
+}
+
+#[test]
+fn what_made_minijinja_panic_or_hang_does_not_reach_it() {
+    assert_eq!(
+        render("{{ 'aé'.count('') }} {{ 1 if 6 is divisibleby 3 }}{{ 2 if 7 is divisibleby 3 }}").unwrap(),
+        "3 1"
+    );
+    assert_refused("{{ 1 is divisibleby 0 }}", "1 % 0");
+    assert_refused("{{ range(0, -1, -9223372036854775807 - 1) }}", "range");
+    assert_refused("{{ '%.99999f' | format(1.5) }}", "precision");
+    assert_refused("{{ '{:.99999f}'.format(1.5) }}", "precision");
+    let looped = |body: &str| format!("{{% for a in [1, 2] %}}{body}{{% endfor %}}");
+    assert_refused(&looped("{{ loop.cycle() }}"), "`cycle`");
+    assert_refused(&looped("{% with b = 1 %}{% if a %}{% break %}{% endif %}{% endwith %}"), "within `with`");
+    assert_refused(&looped("{% set b %}{% continue %}{% endset %}"), "within `set`");
+    let left_early =
+        looped("{% with b = 1 %}{{ a }}{% endwith %}{% set c = 1 %}{% if a %}{% break %}{% endif %}");
+    assert_eq!(render(&left_early).unwrap(), "1");
+}

@@ -15,6 +15,8 @@ const METER: &str = "<meter>";
 /// What any value costs, beyond its text.
 const VALUE_BYTES: usize = 24;
 const MAX_NESTING: usize = 32;
+/// Rust's formatting panics at 65,536 digits.
+const MAX_PRECISION: u64 = 60_000;
 
 pub(super) struct Budget {
     steps: u64,
@@ -129,6 +131,13 @@ pub(super) fn spend_on_call(state: &State, name: &str, value: &Value, args: &[Va
             (count.as_usize().unwrap_or(0), VALUE_BYTES + text.lines().count())
         }
         ("format", _) => {
+            let is_too_precise = |after_point: &str| {
+                let digits = after_point.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+                digits.parse().is_ok_and(|precision: u64| precision > MAX_PRECISION)
+            };
+            if text.split('.').skip(1).any(is_too_precise) {
+                return Err(failure("the precision of a format is too large"));
+            }
             let widths = text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
             let widest = widths.map(|digits| digits.parse().unwrap_or(usize::MAX)).max().unwrap_or(0);
             let arg_bytes: usize = args.iter().map(|arg| arg.to_string().len()).sum();

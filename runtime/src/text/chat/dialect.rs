@@ -1,10 +1,13 @@
 //! Makes minijinja behave as Jinja2 does under transformers.
 
-use minijinja::value::{Kwargs, Rest, ValueKind};
+use minijinja::value::{Kwargs, Rest, ValueKind, from_args};
 use minijinja::{AutoEscape, Environment, Error, State, Value, filters, functions};
 use minijinja_contrib::pycompat;
 
 use super::{budget, clock, failure, json, source};
+
+/// minijinja's sums of three of these do not overflow, on 32 bits either.
+const MAX_RANGE_BOUND: usize = 1 << 29;
 
 pub(super) fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
@@ -23,9 +26,19 @@ pub(super) fn environment() -> Environment<'static> {
     if clock::AVAILABLE {
         environment.add_function("strftime_now", clock::strftime_now);
     }
-    environment.add_function("range", |state: &State, start, stop, step| {
-        functions::range(start, stop, step).and_then(|range| budget::metered(state, range))
-    });
+    environment.add_function(
+        "range",
+        |state: &State, start: isize, stop: Option<isize>, step: Option<isize>| {
+            if [Some(start), stop, step]
+                .into_iter()
+                .flatten()
+                .any(|bound| bound.unsigned_abs() > MAX_RANGE_BOUND)
+            {
+                return Err(failure("the bounds of a range are too large"));
+            }
+            functions::range(start, stop, step).and_then(|range| budget::metered(state, range))
+        },
+    );
     let constructors = [
         ("dict", Value::from_function(functions::dict)),
         ("namespace", Value::from_function(functions::namespace)),
@@ -36,6 +49,12 @@ pub(super) fn environment() -> Environment<'static> {
         });
     }
     environment.remove_global("debug");
+    // The built-in one panics on zero.
+    environment.add_test("divisibleby", |state: &State, left: Value, right: Value| {
+        let remainder =
+            state.env().compile_expression("left % right")?.eval(minijinja::context! { left, right })?;
+        Ok::<_, Error>(!remainder.is_true())
+    });
     environment.add_test("iterable", is_collection);
     environment.add_test("sequence", is_collection);
 
@@ -69,13 +88,48 @@ pub(super) fn environment() -> Environment<'static> {
 
 /// Python's methods.
 fn call_method(state: &State, value: &Value, method: &str, args: &[Value]) -> Result<Value, Error> {
-    if method == source::METERED {
-        return budget::metered(state, value.clone());
+    match (method, value.as_str(), args) {
+        (source::METERED, ..) => return budget::metered(state, value.clone()),
+        (source::SLICE, ..) => return slice(state, value, args),
+        // pycompat would count for ever.
+        ("count", Some(text), [part]) if part.as_str() == Some("") => {
+            return Ok((text.chars().count() + 1).into());
+        }
+        _ => {}
     }
     if value.as_str().is_some() {
         budget::spend_on_call(state, method, value, args)?;
     }
     pycompat::unknown_method_callback(state, value, method, args)
+}
+
+/// Python's `value[start:stop:step]`. minijinja's own panics on an empty value with a negative step.
+fn slice(state: &State, value: &Value, args: &[Value]) -> Result<Value, Error> {
+    let (start, stop, step): (Option<i64>, Option<i64>, Option<i64>) = from_args(args)?;
+    let step = step.unwrap_or(1);
+    if step == 0 {
+        return Err(failure("the step of a slice is zero"));
+    }
+    let indices = |len: usize| {
+        let (len, least) = (len as i64, if step > 0 { 0 } else { -1 });
+        let within = |bound: i64| (if bound < 0 { bound + len } else { bound }).clamp(least, least + len);
+        let (first, end) = if step > 0 { (0, len) } else { (len - 1, -1) };
+        let (first, end) = (start.map_or(first, within), stop.map_or(end, within));
+        let all = std::iter::successors(Some(first), move |index| index.checked_add(step));
+        all.take_while(move |&index| if step > 0 { index < end } else { index > end })
+            .map(|index| index as usize)
+    };
+    if let Some(text) = value.as_str() {
+        budget::spend(state, text.len())?;
+        let chars: Vec<char> = text.chars().collect();
+        return Ok(indices(chars.len()).map(|index| chars[index]).collect::<String>().into());
+    }
+    if value.kind() == ValueKind::Map {
+        return Err(failure("a mapping cannot be sliced"));
+    }
+    let items: Vec<Value> = value.try_iter()?.collect();
+    budget::spend(state, items.len())?;
+    budget::metered(state, indices(items.len()).map(|index| items[index].clone()).collect())
 }
 
 /// Makes the built-in filters that copy their input pay for it.

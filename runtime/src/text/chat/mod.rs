@@ -8,6 +8,7 @@ mod shield;
 mod source;
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use minijinja::{Environment, Value, context};
 
@@ -149,8 +150,9 @@ impl ChatTemplate {
             bos_token => spell(tokenizer.bos()),
             eos_token => spell(tokenizer.eos()),
         };
-        budget
-            .render(self.environment.clone(), NAME, variables)
+        // The panics of minijinja that we know are avoided. Where there is unwinding, others end here.
+        catch_unwind(AssertUnwindSafe(|| budget.render(self.environment.clone(), NAME, variables)))
+            .unwrap_or_else(|_| Err(failure("it met a fault in the template engine")))
             .map_err(|error| TokenError::TemplateFailed { reason: describe(&error) })
     }
 

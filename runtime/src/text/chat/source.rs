@@ -1,8 +1,8 @@
 //! Rewrites a template's source before minijinja reads it. Lines keep their numbers.
 //!
 //! minijinja has no hook on its operators, so the ways in which a value can grow are routed through filters
-//! that charge the budget: `a + b` becomes `a|metered + b|metered`, `a * b` becomes `(a)|times(b)`, a list,
-//! map or slice gets `.metered()`, and what `set` stores is metered too. A body that can run many times
+//! that charge the budget: `a + b` becomes `a|metered + b|metered`, `a * b` becomes `(a)|times(b)`, a list
+//! or map gets `.metered()`, a slice becomes a method, and what `set` stores is metered too. A body that can run many times
 //! pays for its own length each time, since its text may be captured and so never reach the output.
 //!
 //! transformers' `generation` block, which only marks text, becomes a `with`.
@@ -11,12 +11,15 @@ use std::ops::Range;
 
 pub(super) const METERED: &str = "quernel_metered";
 pub(super) const TIMES: &str = "quernel_times";
+pub(super) const SLICE: &str = "quernel_slice";
 pub(super) const SPEND: &str = "quernel_spend";
 
 const MAX_BYTES: usize = 1 << 20;
 /// minijinja recurses once for each link of a chain of operators, and for each `elif`.
 const MAX_TAG_TOKENS: usize = 600;
 const MAX_ELIFS: usize = 250;
+/// minijinja refuses to nest deeper.
+const MAX_BLOCKS: usize = 150;
 
 /// Words that are neither an operand nor a part of one.
 const KEYWORDS: [&str; 9] = ["and", "or", "not", "in", "is", "if", "elif", "else", "recursive"];
@@ -32,7 +35,7 @@ pub(super) fn rewrite(source: &str) -> Result<String, String> {
     let source = source.replace("\r\n", "\n").replace('\r', "\n");
     let mut edits = Vec::new();
     let (mut at, mut elifs, mut is_raw) = (0, 0, false);
-    let mut bodies = Vec::new();
+    let mut blocks = Blocks::default();
     while let Some(brace) = source[at..].find('{') {
         at += brace + 1;
         let rest = &source[at..];
@@ -44,15 +47,10 @@ pub(super) fn rewrite(source: &str) -> Result<String, String> {
             let tag = Tag::read(&source, at)?;
             tag.meter_containers(&mut edits);
             tag.edit(&mut edits)?;
+            blocks.follow(&tag, &mut edits)?;
             match tag.statement() {
                 "raw" => is_raw = true,
                 "elif" => elifs += 1,
-                "for" | "macro" | "call" | "block" => bodies.push(tag.end),
-                "endfor" | "endmacro" | "endcall" | "endblock" => {
-                    edits.extend(bodies.pop().map(|start| {
-                        (start..start, format!(" %}}{{% if {}|{SPEND} %}}{{% endif ", at - start))
-                    }))
-                }
                 word @ ("include" | "import" | "from" | "extends") => {
                     return Err(format!("it uses `{word}`, but there are no other templates"));
                 }
@@ -73,6 +71,43 @@ pub(super) fn rewrite(source: &str) -> Result<String, String> {
         copied = range.end.max(copied);
     }
     Ok(rewritten + &source[copied..])
+}
+
+/// The statements that are open, and where the tag of each ends.
+#[derive(Default)]
+struct Blocks<'a>(Vec<(&'a str, usize)>);
+
+impl<'a> Blocks<'a> {
+    fn follow(&mut self, tag: &Tag<'a>, edits: &mut Vec<Edit>) -> Result<(), String> {
+        match tag.statement() {
+            "set" if tag.assignment().is_some() => {}
+            word @ ("if" | "for" | "macro" | "call" | "block" | "with" | "generation" | "set" | "filter"
+            | "autoescape") => self.0.push((word, tag.end)),
+            "else" => {
+                if let Some((word, _)) = self.0.last_mut().filter(|(word, _)| *word == "for") {
+                    *word = "for-else";
+                }
+            }
+            // minijinja would leave the block between them open, and panic later.
+            word @ ("break" | "continue") => {
+                let innermost =
+                    self.0.iter().rev().take(MAX_BLOCKS).find(|(open, _)| !["if", "for-else"].contains(open));
+                if let Some((open, _)) = innermost.filter(|(open, _)| *open != "for") {
+                    return Err(format!("`{word}` within `{open}` is not supported"));
+                }
+            }
+            word if word.starts_with("end") => {
+                if let Some(("for" | "for-else" | "macro" | "call" | "block", start)) = self.0.pop() {
+                    edits.push((
+                        start..start,
+                        format!(" %}}{{% if {}|{SPEND} %}}{{% endif ", tag.end - start),
+                    ));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
 }
 
 /// Whether `rest`, which follows a `{`, ends a `raw` block.
@@ -146,6 +181,11 @@ impl<'a> Tag<'a> {
         (0..self.tokens.len()).find(|&index| tokens.contains(&self.token(index)))
     }
 
+    /// The `=` of a `set`. With a filter first, or no `=`, it captures a block instead.
+    fn assignment(&self) -> Option<usize> {
+        self.position(&["=", "|"]).filter(|&index| self.token(index) == "=")
+    }
+
     /// Meters each list, tuple, map and slice. `[a, a]` costs little to make, but twice as much as `a` to read.
     fn meter_containers(&self, edits: &mut Vec<Edit>) {
         // Parentheses among the names that are assigned to make no tuple.
@@ -155,24 +195,33 @@ impl<'a> Tag<'a> {
             "call" => Some(2),
             _ => None,
         };
-        // Each open bracket, and whether a comma and a colon have stood directly within it.
-        let mut open = Vec::new();
+        // Each open bracket, whether a comma has stood directly within it, and the colons that have.
+        let mut open: Vec<(usize, bool, Vec<usize>)> = Vec::new();
         for (index, range) in self.tokens.iter().enumerate() {
             match (self.token(index), open.last_mut()) {
-                (token, _) if nesting(token) > 0 => open.push((index, false, false)),
+                (token, _) if nesting(token) > 0 => open.push((index, false, Vec::new())),
                 (",", Some((_, has_comma, _))) => *has_comma = true,
-                (":", Some((_, _, has_colon))) => *has_colon = true,
-                (token, Some(&mut (start, has_comma, has_colon))) if nesting(token) < 0 => {
-                    open.pop();
-                    let is_container = match (token, self.follows_operand(start)) {
-                        (")", is_call) => has_comma && !is_call && Some(start) >= names_end,
-                        ("]", true) => has_colon,
-                        _ => true,
-                    };
-                    edits.extend(is_container.then(|| (range.end..range.end, format!(".{METERED}()"))));
+                (":", Some((_, _, colons))) => colons.push(index),
+                (token, _) if nesting(token) < 0 => {
+                    let Some((start, has_comma, colons)) = open.pop() else { continue };
+                    match (token, self.follows_operand(start)) {
+                        ("]", true) if colons.is_empty() || has_comma => {}
+                        ("]", true) => self.call_slice(start, &colons, index, edits),
+                        (")", is_call) if is_call || !has_comma || Some(start) < names_end => {}
+                        _ => edits.push((range.end..range.end, format!(".{METERED}()"))),
+                    }
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Turns `[a:]` into `.slice(a, none)`.
+    fn call_slice(&self, open: usize, colons: &[usize], close: usize, edits: &mut Vec<Edit>) {
+        edits.push((self.tokens[open].clone(), format!(".{SLICE}(")));
+        for (index, sign) in colons.iter().map(|&colon| (colon, ',')).chain([(close, ')')]) {
+            let absent = if index - 1 == open || colons.contains(&(index - 1)) { "none" } else { "" };
+            edits.push((self.tokens[index].clone(), format!("{absent}{sign}")));
         }
     }
 
@@ -213,6 +262,11 @@ impl<'a> Tag<'a> {
                 sign @ ("+" | "~" | "*") if self.is_keyword(index - 1) => {
                     return Err(format!("`{sign}` follows `{}`", self.token(index - 1)));
                 }
+                "cycle"
+                    if self.token(index + 1) == "(" && [")", "*", "**"].contains(&self.token(index + 2)) =>
+                {
+                    return Err("`cycle` needs its items written out".into());
+                }
                 "+" | "~" if is_binary => {
                     let ends = [index - 1, self.operand_end(index + 1)];
                     edits.extend(ends.map(|end| after(end, format!("|{METERED} "))));
@@ -229,8 +283,7 @@ impl<'a> Tag<'a> {
             "generation" => edits.push((self.tokens[0].clone(), "with".into())),
             "endgeneration" => edits.push((self.tokens[0].clone(), "endwith".into())),
             "set" => {
-                // With a filter first, or no `=`, it captures a block, and output is metered anyway.
-                if let Some(sign) = self.position(&["=", "|"]).filter(|&index| self.token(index) == "=") {
+                if let Some(sign) = self.assignment() {
                     // What goes into a namespace is metered as an item of a container, which it becomes.
                     let (open, close) = match self.position(&[".", "="]) == Some(sign) {
                         true => ("(", format!(")|{METERED} ")),
