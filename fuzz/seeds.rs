@@ -13,8 +13,9 @@ use quernel_fuzz::{
 
 const TEXT: &str = "Hello, wörld! I'LL pay 12345.\r\n\n\tfn main() {}   世界 👩‍🔬 e\u{301}<think><|im_end|>";
 
-/// The ways in which a template can loop, or make a value grow.
-const TEMPLATES: [&str; 8] = [
+/// Values at their limits, and the ways in which a template can loop or make a value grow.
+const TEMPLATES: [&str; 9] = [
+    "{{ ''[::-1] ~ [][0:-1] ~ 'é'.count('') ~ ''.find('a') ~ range(0, -1, -9223372036854775807) ~ (1e999 is divisibleby 1) }}",
     "{{ 1 + 2 * 3 - -4 ** 2 // 5 ~ 'a' * 3 ~ ([1, 2] * 2 + [3])[1:4:2] if 1 is odd and not none else 0 }}",
     "{% set ns = namespace(s='ab') %}{% for i in range(9) %}{% set ns.s = ns.s + ns.s %}{% endfor %}{{ ns.s }}",
     "{% macro m(a, n=2) %}{{ a }}{{ m([a, a], n - 1) if n }}{{ caller() if caller }}{% endmacro %}{% call m(1) %}x{% endcall %}",

@@ -7,8 +7,9 @@ use quernel_core::Format;
 use crate::{CqKind, or_good_error, pick, plausible_weights};
 
 const ARCHITECTURES: [&str; 5] = ["llama", "qwen2", "qwen3", "lfm2", "gemma4"];
-/// Around the widths of vectors, blocks and spans.
-const WIDTHS: [usize; 12] = [32, 1, 2, 3, 15, 17, 33, 64, 96, 7, 256, 257];
+/// Around the widths of vectors, blocks and spans. Wide models are slow, so they are rare.
+const WIDTHS: [usize; 24] =
+    [32, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 16, 17, 31, 32, 32, 32, 33, 64, 96, 256, 257];
 const HEAD_SIZES: [usize; 8] = [16, 2, 3, 6, 17, 32, 34, 64];
 /// Around the free rewind and the pieces of the cache.
 const WINDOWS: [usize; 6] = [1, 2, 8, 33, 127, 129];
