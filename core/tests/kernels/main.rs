@@ -8,6 +8,7 @@ mod halves;
 mod ops;
 mod products;
 mod random;
+mod sizes;
 
 use std::io::Write;
 
