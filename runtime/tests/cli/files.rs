@@ -37,17 +37,21 @@ fn cq_is_written_inspected_verified_and_dumped() {
 #[test]
 fn inspect_names_each_kernel_after_the_level() {
     let desk = Desk::with("gemma4");
-    for (options, layout) in [("", "file-order"), ("--isa scalar", "file-order"), ("--prepack", "prepacked")]
-    {
-        let report = desk.run(&format!("inspect m.gguf --json -t 1 {options}")).json();
+    desk.run("quantize m.gguf q.gguf q8_0").text();
+    // Floats are never prepacked.
+    for (options, name) in [
+        ("m.gguf", "F16 file-order"),
+        ("m.gguf --isa scalar", "F16 file-order"),
+        ("m.gguf --prepack", "F16 file-order"),
+        ("q.gguf", "Q8_0 file-order"),
+        ("q.gguf --prepack", "Q8_0 prepacked"),
+    ] {
+        let report = desk.run(&format!("inspect --json -t 1 {options}")).json();
         assert_eq!((&report["architecture"], &report["threads"]), (&json!("gemma4"), &json!(1)));
         assert!(!options.contains("scalar") || report["isa"] == "scalar");
         let tensors = report["tensors"].as_array().unwrap();
         let kernel = |name| &tensors.iter().find(|tensor| tensor["name"] == name).unwrap()["kernel"];
-        assert_eq!(
-            kernel("blk.0.attn_q.weight"),
-            &format!("{} F16 {layout}", report["isa"].as_str().unwrap())
-        );
+        assert_eq!(kernel("blk.0.attn_q.weight"), &format!("{} {name}", report["isa"].as_str().unwrap()));
         assert_eq!(kernel("per_layer_token_embd.weight"), "lookup");
         assert!(tensors.iter().all(|tensor| tensor["kernel"].is_string() && tensor["type"].is_string()));
     }
