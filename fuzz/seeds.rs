@@ -50,7 +50,7 @@ fn main() {
     };
     write("kernels", (0..).zip(Format::ALL).map(product));
 
-    let shapes = || (0..40).map(|seed| [vec![seed], random(seed, 56)].concat());
+    let shapes = || (0..40).map(|seed| [vec![seed], random(seed, 100)].concat());
     write("model", shapes());
 
     let containers = ["files", "text"].into_iter().flat_map(|folder| files_in(&fixture(folder)));
