@@ -26,7 +26,7 @@ impl Job<'_> {
     fn take_part(&self, worker: usize) {
         let rounding = self.matrix.rounding();
         while !self.cursor.is_done() {
-            let Some(Claim { phase, tickets }) = self.cursor.claim(worker) else {
+            let Some(Claim { phase, tickets, .. }) = self.cursor.claim(worker) else {
                 core::hint::spin_loop();
                 continue;
             };

@@ -30,16 +30,18 @@ pub(crate) struct Record {
 pub enum Rounding {
     /// To int8, with a scale for every 32 values.
     Int8Per32,
-    /// To int8, with a scale for every 64 values.
-    Int8Per64,
-    /// To int8, with a scale for every 128 values.
-    Int8Per128,
     /// To int8, with a scale for every 256 values.
     Int8Per256,
     /// To floats of 13 significant bits, whose products with f16 are exact.
     Float13,
     /// Not at all.
     Float,
+    /// To int8, after a rotation that only the [`cq::Matrix`](crate::cq::Matrix) itself can apply.
+    #[non_exhaustive]
+    Rotated {
+        /// The values that share a scale.
+        group: u16,
+    },
 }
 
 impl Rounding {
@@ -47,10 +49,8 @@ impl Rounding {
     pub(crate) const fn int8(group: usize) -> Self {
         match group {
             32 => Self::Int8Per32,
-            64 => Self::Int8Per64,
-            128 => Self::Int8Per128,
             256 => Self::Int8Per256,
-            _ => panic!("a group is a power of two from 32 to 256"),
+            _ => panic!("a block has 32 or 256 values"),
         }
     }
 
@@ -73,8 +73,18 @@ impl Rounding {
     ///
     /// # Errors
     ///
-    /// If there are more than [`SPAN`] values, or `out` is not [`Self::span_bytes`] long.
+    /// If there are more than [`SPAN`] values, `out` is not [`Self::span_bytes`] long, or this is
+    /// [`Self::Rotated`].
+    #[inline]
     pub fn round_span(self, cpu: Cpu, values: &[f32], out: &mut [u8]) -> Result<(), Error> {
+        if let Self::Rotated { .. } = self {
+            return Err(Error::Invalid("a CQ matrix has to round its own input"));
+        }
+        self.round_as_given(cpu, values, out)
+    }
+
+    /// As [`Self::round_span`], for values that need no rotation, or have had it.
+    pub(crate) fn round_as_given(self, cpu: Cpu, values: &[f32], out: &mut [u8]) -> Result<(), Error> {
         Error::check_length("the span's buffer", self.span_bytes(), out.len())?;
         let mut padded;
         let values: &[f32; SPAN] = match values.try_into() {
@@ -88,9 +98,8 @@ impl Rounding {
         };
         let slots = match self {
             Self::Int8Per32 => 1,
-            Self::Int8Per64 => 2,
-            Self::Int8Per128 => 4,
             Self::Int8Per256 => 8,
+            Self::Rotated { group } => usize::from(group / 32),
             Self::Float13 => {
                 dispatch!(cpu, |isa| shorten(isa, values, out));
                 return Ok(());
@@ -120,13 +129,27 @@ impl<'a> Activations<'a> {
     ///
     /// # Errors
     ///
-    /// If `values` is not whole rows, or `buffer` is shorter than [`Rounding::bytes`].
+    /// If `values` is not whole rows, `buffer` is shorter than [`Rounding::bytes`], or the rounding is
+    /// [`Rounding::Rotated`].
     pub fn round(
         cpu: Cpu,
         rounding: Rounding,
         values: &[f32],
         columns: usize,
         buffer: &'a mut [u8],
+    ) -> Result<Self, Error> {
+        Self::round_with(rounding, values, columns, buffer, |row, span, out| {
+            rounding.round_span(cpu, &row[span * SPAN..row.len().min((span + 1) * SPAN)], out)
+        })
+    }
+
+    /// Has `round_span` write each span of each row to its place in `buffer`.
+    pub(crate) fn round_with(
+        rounding: Rounding,
+        values: &[f32],
+        columns: usize,
+        buffer: &'a mut [u8],
+        round_span: impl Fn(&[f32], usize, &mut [u8]) -> Result<(), Error>,
     ) -> Result<Self, Error> {
         if columns == 0 || !values.len().is_multiple_of(columns) {
             return Err(Error::Invalid("the activations are not a whole number of rows"));
@@ -135,8 +158,8 @@ impl<'a> Activations<'a> {
         Activations::from_spans(rounding, buffer, columns, tokens)?;
         let size = rounding.span_bytes();
         for (token, row) in values.chunks(columns).enumerate() {
-            for (span, values) in row.chunks(SPAN).enumerate() {
-                rounding.round_span(cpu, values, &mut buffer[(span * tokens + token) * size..][..size])?;
+            for span in 0..columns.div_ceil(SPAN) {
+                round_span(row, span, &mut buffer[(span * tokens + token) * size..][..size])?;
             }
         }
         Self::from_spans(rounding, buffer, columns, tokens)
@@ -162,6 +185,22 @@ impl<'a> Activations<'a> {
     /// The number of rows.
     pub fn tokens(&self) -> usize {
         self.tokens
+    }
+
+    /// Succeeds if these are what a matrix wants, and `out` has room for just `rows` of its results each.
+    pub(crate) fn check_product(
+        &self,
+        rounding: Rounding,
+        rows: usize,
+        columns: usize,
+        out: &[f32],
+    ) -> Result<(), Error> {
+        Error::check_length("a row of activations", columns, self.columns)?;
+        Error::check_length("the output", rows.saturating_mul(self.tokens), out.len())?;
+        if self.rounding != rounding {
+            return Err(Error::Invalid("the activations were rounded for another format"));
+        }
+        Ok(())
     }
 }
 

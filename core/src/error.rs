@@ -1,10 +1,11 @@
 //! What can be wrong with the arguments of a kernel.
 
 use core::fmt;
+use core::ops::Range;
 
 use crate::TensorType;
 
-/// Why an operation refused its arguments. It has then written nothing.
+/// Why an operation refused its arguments. Unless it says otherwise, it has then written nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
@@ -34,6 +35,12 @@ impl Error {
     /// Succeeds if the argument called `what` has the expected length.
     pub(crate) fn check_length(what: &'static str, expected: usize, actual: usize) -> Result<(), Self> {
         if expected == actual { Ok(()) } else { Err(Self::Length { what, expected, actual }) }
+    }
+
+    /// Succeeds if `rows` are among a matrix's `count`.
+    pub(crate) fn check_rows(rows: &Range<usize>, count: usize) -> Result<(), Self> {
+        let is_within = rows.start <= rows.end && rows.end <= count;
+        if is_within { Ok(()) } else { Err(Self::Invalid("the rows are not within the matrix")) }
     }
 }
 

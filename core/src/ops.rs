@@ -155,6 +155,7 @@ pub fn rope_turns(position: usize, frequencies: &[f32], turns: &mut [f32]) -> Re
 
 /// Rotates the first `turns.len()` values of a head by what [`rope_turns`] wrote.
 pub fn rope(cpu: Cpu, pairing: Pairing, head: &mut [f32], turns: &[f32]) -> Result<(), Error> {
+    Error::check_length("the cosines and sines", turns.len().next_multiple_of(2), turns.len())?;
     let too_short = Error::Length { what: "the head", expected: turns.len(), actual: head.len() };
     let head = head.get_mut(..turns.len()).ok_or(too_short)?;
     let (cosines, sines) = turns.split_at(turns.len() / 2);

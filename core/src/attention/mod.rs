@@ -96,14 +96,23 @@ impl Attention {
     }
 
     /// Sets whole states to having seen no key.
-    pub fn start(self, states: &mut [f32]) {
+    ///
+    /// # Errors
+    ///
+    /// If `states` ends within a state.
+    pub fn start(self, states: &mut [f32]) -> Result<(), Error> {
+        Error::check_length("the states", states.len().next_multiple_of(self.state_len()), states.len())?;
         states.fill(0.0);
         for state in states.chunks_exact_mut(self.state_len()) {
             state[self.padded()] = f32::NEG_INFINITY;
         }
+        Ok(())
     }
 
     /// Merges into each query's state the slots of `piece` that `visible` gives for its index.
+    ///
+    /// Every slot from the first to the last that any of the queries sees has to be stored. A value there that
+    /// is not finite may reach all of them.
     ///
     /// `upcoming` is only a hint: the piece that will be wanted next, or nothing.
     ///

@@ -114,10 +114,11 @@ impl<'a> Encoder<'a> {
     ///
     /// # Errors
     ///
-    /// If a slice has the wrong length, or a value is not finite or too large for an f16 norm. In the last two
-    /// cases part of the row has been written.
+    /// If there is no such row, a slice has the wrong length, or a value is not finite or too large for an f16
+    /// norm. In the last two cases part of the row has been written.
     pub fn encode_row(&self, row: usize, values: &[f32], panel: &mut [u8]) -> Result<(), Error> {
-        let Shape { bits, group, columns, .. } = self.shape;
+        let Shape { bits, group, rows, columns, .. } = self.shape;
+        Error::check_rows(&(row..row.wrapping_add(1)), rows)?;
         Error::check_length("the row", columns, values.len())?;
         Error::check_length("the panel", self.panel_bytes(), panel.len())?;
         let (mut rotated, mut indices) = ([0.0; SPAN], [0; SPAN]);

@@ -50,7 +50,7 @@ impl<'a> Matrix<'a> {
     /// How the input is rounded once it has been rotated. This gives the size of its buffer.
     #[inline]
     pub fn rounding(&self) -> Rounding {
-        Rounding::int8(self.codec.shape.width())
+        Rounding::Rotated { group: self.codec.shape.width() as u16 }
     }
 
     /// Whether an input that was rounded for one of the two serves the other too. It compares their scales.
@@ -70,7 +70,7 @@ impl<'a> Matrix<'a> {
         if span >= row.len().div_ceil(SPAN) {
             return Err(Error::Invalid("the span is not within the row"));
         }
-        self.rounding().round_span(self.cpu, &self.rotate_span(row, span * SPAN), out)
+        self.rounding().round_as_given(self.cpu, &self.rotate_span(row, span * SPAN), out)
     }
 
     /// Rotates and rounds a row of `values` for each token, in place of [`Activations::round`].
@@ -79,19 +79,14 @@ impl<'a> Matrix<'a> {
     ///
     /// If `values` is not whole rows, or `buffer` is shorter than [`Rounding::bytes`].
     pub fn round<'b>(&self, values: &[f32], buffer: &'b mut [u8]) -> Result<Activations<'b>, Error> {
-        let (rounding, columns) = (self.rounding(), self.columns());
-        let (tokens, size) = (values.len().div_ceil(columns), rounding.span_bytes());
-        Error::check_length("the activations", tokens * columns, values.len())?;
-        Activations::from_spans(rounding, buffer, columns, tokens)?;
-        for (token, row) in values.chunks(columns).enumerate() {
-            for span in 0..columns.div_ceil(SPAN) {
-                self.round_span(row, span, &mut buffer[(span * tokens + token) * size..][..size])?;
-            }
-        }
-        Activations::from_spans(rounding, buffer, columns, tokens)
+        let round_span = |row: &[f32], span, out: &mut [u8]| self.round_span(row, span, out);
+        Activations::round_with(self.rounding(), values, self.columns(), buffer, round_span)
     }
 
     /// As [`Matrix::multiply`](crate::Matrix::multiply), for an input that this matrix has rounded.
+    ///
+    /// That of another CQ matrix is right only if the two [share inputs](Self::shares_input_with), which is
+    /// too slow to check here.
     ///
     /// # Errors
     ///
@@ -102,12 +97,8 @@ impl<'a> Matrix<'a> {
         input: &Activations<'_>,
         out: &mut [f32],
     ) -> Result<(), Error> {
-        self.check_rows(&rows)?;
-        Error::check_length("a row of activations", self.columns(), input.columns)?;
-        Error::check_length("the output", rows.len().saturating_mul(input.tokens), out.len())?;
-        if input.rounding != self.rounding() {
-            return Err(Error::Invalid("the activations were rounded for another format"));
-        }
+        Error::check_rows(&rows, self.rows())?;
+        input.check_product(self.rounding(), rows.len(), self.columns(), out)?;
         if !out.is_empty() {
             let staging = (!self.codec.is_prepacked()).then(Staging::new);
             kernel::multiply(Product { matrix: &Operand::new(self, staging.as_ref()), rows, input, out });
@@ -128,7 +119,7 @@ impl<'a> Matrix<'a> {
     ///
     /// If there is no such row, or `out` is not as long as one.
     pub fn decode_row(&self, row: usize, out: &mut [f32]) -> Result<(), Error> {
-        self.check_rows(&(row..row.wrapping_add(1)))?;
+        Error::check_rows(&(row..row.wrapping_add(1)), self.rows())?;
         Error::check_length("the output", self.columns(), out.len())?;
         let (shape, mut staging) = (&self.codec.shape, [0; LARGEST_BYTES]);
         let (width, size) = (shape.width(), block_bytes(shape.bits, shape.width()));
@@ -166,7 +157,7 @@ impl<'a> Matrix<'a> {
     /// If `rows` is out of range or does not start at a multiple of [`PANEL_ROWS`], or `out` is not
     /// [`Self::prepacked_bytes`] long.
     pub fn prepack(&self, rows: Range<usize>, out: &mut [u8]) -> Result<(), Error> {
-        self.check_rows(&rows)?;
+        Error::check_rows(&rows, self.rows())?;
         Error::check_length("the output", self.prepacked_bytes(rows.len()), out.len())?;
         if !rows.start.is_multiple_of(PANEL_ROWS) {
             return Err(Error::Invalid("prepacking takes whole panels"));
@@ -188,11 +179,6 @@ impl<'a> Matrix<'a> {
                 stage(isa, self, row, block, out);
             }
         }
-    }
-
-    fn check_rows(&self, rows: &Range<usize>) -> Result<(), Error> {
-        let is_within = rows.start <= rows.end && rows.end <= self.rows();
-        if is_within { Ok(()) } else { Err(Error::Invalid("the rows are not within the matrix")) }
     }
 
     #[inline(always)]

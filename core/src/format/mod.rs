@@ -58,6 +58,8 @@ pub(crate) use with_formats;
 
 /// Decodes `bytes`, which are whole blocks of type `ty`, to the values that they stand for.
 ///
+/// Unlike [`Format::of`](crate::Format::of), this links in no kernels.
+///
 /// # Errors
 ///
 /// If the type has no decoder, `out` is not a whole number of blocks, or `bytes` is not that number.

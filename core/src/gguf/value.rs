@@ -199,6 +199,7 @@ impl<'a> Value<'a> {
     }
 
     /// A valid value of [`ALIGNMENT_KEY`](super::ALIGNMENT_KEY): a power of two within the limit.
+    #[doc(hidden)]
     pub fn as_alignment(&self) -> Option<usize> {
         let alignment = usize::try_from(self.as_u64()?).ok()?;
         (alignment.is_power_of_two() && alignment <= limits::ALIGNMENT).then_some(alignment)

@@ -215,6 +215,7 @@ impl Cpu {
 
     /// Reads `bytes` as fast as memory allows, as a yardstick for the kernels. Returns the wrapping sum of
     /// the words in their whole groups of 64.
+    #[doc(hidden)]
     pub fn checksum(self, bytes: &[u8]) -> u32 {
         const AHEAD: usize = 4096;
         dispatch!(self, |isa| {

@@ -62,8 +62,11 @@ impl<'a> Matrix<'a> {
         rows: usize,
         columns: usize,
     ) -> Result<Self, Error> {
-        let partial = Error::PartialBlock { columns, block: format.ty().block_values() };
-        let row_bytes = format.ty().bytes_for(columns).filter(|&bytes| bytes > 0).ok_or(partial)?;
+        let block = format.ty().block_values();
+        if columns == 0 || !columns.is_multiple_of(block) {
+            return Err(Error::PartialBlock { columns, block });
+        }
+        let row_bytes = format.ty().bytes_for(columns).ok_or(Error::Invalid("the size of a row overflows"))?;
         let matrix = Self { cpu, format, layout, bytes, rows, columns, row_bytes };
         let expected = match layout {
             Layout::FileOrder => rows.saturating_mul(row_bytes),
@@ -109,12 +112,8 @@ impl<'a> Matrix<'a> {
         input: &Activations<'_>,
         out: &mut [f32],
     ) -> Result<(), Error> {
-        self.check_rows(&rows)?;
-        Error::check_length("a row of activations", self.columns, input.columns)?;
-        Error::check_length("the output", rows.len().saturating_mul(input.tokens), out.len())?;
-        if input.rounding != self.rounding() {
-            return Err(Error::Invalid("the activations were rounded for another format"));
-        }
+        Error::check_rows(&rows, self.rows)?;
+        input.check_product(self.rounding(), rows.len(), self.columns, out)?;
         if !out.is_empty() {
             (self.format.0.multiply)(Product { matrix: self, rows, input, out });
         }
@@ -127,7 +126,7 @@ impl<'a> Matrix<'a> {
     ///
     /// If there is no such row, or `out` is not as long as one.
     pub fn decode_row(&self, row: usize, out: &mut [f32]) -> Result<(), Error> {
-        self.check_rows(&(row..row.wrapping_add(1)))?;
+        Error::check_rows(&(row..row.wrapping_add(1)), self.rows)?;
         Error::check_length("the output", self.columns, out.len())?;
         match (self.layout, &self.format.0.interleaving) {
             (Layout::Prepacked, Some(interleaving)) => {
@@ -153,7 +152,7 @@ impl<'a> Matrix<'a> {
     /// If the matrix is prepacked already, `rows` is out of range or does not start at a multiple of
     /// [`PANEL_ROWS`], or `out` is not [`Self::prepacked_bytes`] long.
     pub fn prepack(&self, rows: Range<usize>, out: &mut [u8]) -> Result<(), Error> {
-        self.check_rows(&rows)?;
+        Error::check_rows(&rows, self.rows)?;
         Error::check_length("the output", self.prepacked_bytes(rows.len()), out.len())?;
         if self.layout != Layout::FileOrder || !rows.start.is_multiple_of(PANEL_ROWS) {
             return Err(Error::Invalid("prepacking takes whole panels of a matrix in file order"));
@@ -174,14 +173,6 @@ impl<'a> Matrix<'a> {
             );
         }
         Ok(())
-    }
-
-    fn check_rows(&self, rows: &Range<usize>) -> Result<(), Error> {
-        if rows.start <= rows.end && rows.end <= self.rows {
-            Ok(())
-        } else {
-            Err(Error::Invalid("the rows are not within the matrix"))
-        }
     }
 
     pub(super) fn cpu(&self) -> Cpu {

@@ -33,6 +33,7 @@ pub struct Cursor {
 
 /// Consecutive tickets that belong to one thread.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Claim {
     /// 0 for the first phase, 1 for the second.
     pub phase: usize,
@@ -42,6 +43,7 @@ pub struct Claim {
 
 /// What finishing some tickets brought about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Progress {
     /// Other tickets of the phase are unfinished.
     Pending,
@@ -63,7 +65,7 @@ impl Cursor {
         }
     }
 
-    /// Publishes a job with so many tickets in each phase, meant for workers `0..threads`.
+    /// Publishes a job with so many tickets in each phase, meant for workers `0..threads`, and at least one.
     /// Whoever claims a ticket sees all that was written before this call.
     ///
     /// One thread at a time may start jobs, and only once the last one [`is_done`](Self::is_done).
@@ -75,7 +77,7 @@ impl Cursor {
         self.unfinished.store(first.checked_add(second).expect("too many tickets"), Relaxed);
         self.tickets[0].store(first, Relaxed);
         self.tickets[1].store(second, Relaxed);
-        self.threads.store(threads, Relaxed);
+        self.threads.store(threads.max(1), Relaxed);
         self.unclaimed.store(if first > 0 { first } else { second }, Release);
     }
 

@@ -75,6 +75,13 @@ fn a_worker_four_times_slower_costs_under_a_tenth() {
 }
 
 #[test]
+fn a_job_for_no_threads_is_still_for_worker_0() {
+    let cursor = Cursor::default();
+    cursor.start([3, 0], 0);
+    assert_eq!(cursor.claim(0), Some(Claim { phase: 0, tickets: 0..3 }));
+}
+
+#[test]
 fn views_of_views_keep_their_place() {
     let mut values: Vec<_> = (0..20).collect();
     let mut grid = Grid::new(&mut values, 4, 5);

@@ -42,7 +42,8 @@ impl Case {
         let (mut queries, len) = (self.queries.clone(), attention.state_len());
         attention.prepare(&mut queries, SCALE);
         let mut states = vec![0.0; self.visible.len() * len];
-        attention.start(&mut states);
+        attention.start(&mut states).unwrap();
+        assert!(attention.start(&mut states[1..]).is_err());
         let calls = queries.chunks(together * self.head).zip(self.visible.chunks(together));
         for ((queries, visible), states) in calls.zip(states.chunks_mut(together * len)) {
             for (index, piece) in cache.iter().enumerate() {
@@ -51,7 +52,7 @@ impl Case {
                     |q: usize| visible[q].start.saturating_sub(start)..visible[q].end.saturating_sub(start);
                 if apart {
                     let mut own = vec![0.0; states.len()];
-                    attention.start(&mut own);
+                    attention.start(&mut own).unwrap();
                     attention.attend(piece, &[], queries, &slots, &mut own).unwrap();
                     states
                         .chunks_mut(len)

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use quernel_core::cq::{Codec, Encoder, FileError, Header, Matrix};
-use quernel_core::{Cpu, Error};
+use quernel_core::{Activations, Cpu, Error, Format};
 
 use crate::cq_files::Kind;
 use crate::random::Random;
@@ -231,5 +231,23 @@ fn wrong_sizes_are_errors() {
         assert!(matrix.multiply(0..5, &input, &mut [0.0; 5]).is_err());
         assert!(matrix.multiply(0..4, &input, &mut [0.0; 5]).is_err());
         assert!(matrix.decode_row(4, &mut [0.0; 128]).is_err() && matrix.prepack(0..4, &mut []).is_err());
+    });
+    let encoder = Encoder::new(Cpu::best(), 4, 4, &[1.0; 32]).unwrap();
+    let mut panel = vec![0; encoder.panel_bytes()];
+    assert_eq!([3, 4].map(|row| encoder.encode_row(row, &[1.0; 32], &mut panel).is_ok()), [true, false]);
+}
+
+#[test]
+fn rotated_and_plain_inputs_cannot_be_mixed_up() {
+    with_matrix(Cpu::best(), &Kind { group: 32, columns: 32, ..USUAL }.file(4, 1), false, |rotated| {
+        let (cpu, values, mut buffer, mut out) = (Cpu::best(), [1.0; 32], [0; 1024], [0.0]);
+        let plain = quernel_core::Matrix::new(cpu, Format::Q8_0, &[0; 34], 1, 32).unwrap();
+        assert!(Activations::round(cpu, rotated.rounding(), &values, 32, &mut buffer).is_err());
+        let input = Activations::round(cpu, plain.rounding(), &values, 32, &mut buffer).unwrap();
+        assert!(plain.multiply(0..1, &input, &mut out).is_ok());
+        assert!(rotated.multiply(0..1, &input, &mut out).is_err());
+        let input = rotated.round(&values, &mut buffer).unwrap();
+        assert!(rotated.multiply(0..1, &input, &mut out).is_ok());
+        assert!(plain.multiply(0..1, &input, &mut out).is_err());
     });
 }

@@ -86,5 +86,6 @@ fn rope() {
                 x[i] * cosine + x[partner] * if partner > i { -sine } else { sine }
             },
         );
+        assert!(ops::rope(Cpu::best(), pairing, &mut [0.0; 4], &[0.0; 3]).is_err());
     }
 }

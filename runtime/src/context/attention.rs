@@ -60,7 +60,7 @@ impl Attend<'_> {
                     let positions = first..first + out.rows();
                     let queries = self.prepare_queries(head, positions.clone(), &mut scratch.queries);
                     let states = &mut scratch.states[..positions.len() * shape.group * kernel.state_len()];
-                    kernel.start(states);
+                    checked(kernel.start(states));
                     for piece in self.pieces(&positions) {
                         self.attend(cache, head, piece, &positions, queries, states);
                     }
@@ -79,14 +79,14 @@ impl Attend<'_> {
                 if prepared.0 != head {
                     prepared = (head, self.prepare_queries(head, self.wanted.clone(), &mut scratch.queries));
                 }
-                kernel.start(states);
+                checked(kernel.start(states));
                 self.attend(cache, head, piece, &self.wanted, prepared.1, states);
             }
         });
         let cost = (shape.kv_heads * pieces.len() * states_len * size_of::<f32>()) as u64;
         pool.run(cost, scratch, out.by_tiles(tokens, group_width), |scratch, head, out| {
             let states = &mut scratch.states[..states_len];
-            kernel.start(states);
+            checked(kernel.start(states));
             for next in partial_states.chunks(states_len).skip(head.start * pieces.len()).take(pieces.len()) {
                 for (state, next) in
                     states.chunks_mut(kernel.state_len()).zip(next.chunks(kernel.state_len()))

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use quernel_core::work::{Claim, Phase};
+use quernel_core::work::Phase;
 
 use super::crew::Lead;
 
@@ -42,7 +42,7 @@ impl<A: Phase, F: Sync, B: Phase, G: Sync> Job<A, F, B, G> {
     {
         for (phase, tickets) in [self.first.tickets(), self.second.tickets()].into_iter().enumerate() {
             // SAFETY: this thread owns the job, and takes its phases in order.
-            unsafe { self.execute(scratch, Claim { phase, tickets: 0..tickets }) };
+            unsafe { self.execute(scratch, phase, 0..tickets) };
         }
     }
 
@@ -55,7 +55,7 @@ impl<A: Phase, F: Sync, B: Phase, G: Sync> Job<A, F, B, G> {
         if tickets[0] == 1 {
             // Nobody could help with a single ticket, and this saves crossing the barrier.
             // SAFETY: no other thread knows of the job yet.
-            unsafe { self.execute(&mut workers[0], Claim { phase: 0, tickets: 0..1 }) };
+            unsafe { self.execute(&mut workers[0], 0, 0..1) };
             tickets[0] = 0;
         }
 
@@ -71,7 +71,7 @@ impl<A: Phase, F: Sync, B: Phase, G: Sync> Job<A, F, B, G> {
                 assert!(worker < count);
                 // SAFETY: the element is in `workers`, which stays borrowed, and no other thread has
                 // this number. The cursor gives out a ticket once, and the second phase after the first.
-                unsafe { self.execute(&mut *scratch.of(worker), claim) }
+                unsafe { self.execute(&mut *scratch.of(worker), claim.phase, claim.tickets) }
             }));
             if let Err(payload) = outcome {
                 failed.store(true, Relaxed);
@@ -87,7 +87,7 @@ impl<A: Phase, F: Sync, B: Phase, G: Sync> Job<A, F, B, G> {
     /// # Safety
     /// No other thread has these tickets, and the two phases do not run at the same time.
     #[inline]
-    unsafe fn execute<S>(&self, scratch: &mut S, Claim { phase, tickets }: Claim)
+    unsafe fn execute<S>(&self, scratch: &mut S, phase: usize, tickets: Range<usize>)
     where
         F: Fn(&mut S, Range<usize>, A::Piece<'_>),
         G: Fn(&mut S, A::Whole<'_>, Range<usize>, B::Piece<'_>),

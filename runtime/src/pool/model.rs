@@ -92,7 +92,7 @@ fn the_barrier_needs_no_help_from_the_pool() {
         shared.0.start([2, 1], 2);
         let take_part = move |worker| {
             let (cursor, prepared) = &*shared;
-            while let Some(Claim { phase, tickets }) = cursor.claim(worker) {
+            while let Some(Claim { phase, tickets, .. }) = cursor.claim(worker) {
                 match phase {
                     0 => add(&prepared[tickets.clone()], 1),
                     _ => assert_eq!(sum(prepared), 2),

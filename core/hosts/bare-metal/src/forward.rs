@@ -95,7 +95,7 @@ impl Buffers {
 
         for (head, (cache, group)) in caches.iter_mut().zip(q.chunks_mut(GROUP)).enumerate() {
             ATTENTION.store(cache, position, &k[head], &v[head])?;
-            ATTENTION.start(states.as_flattened_mut());
+            ATTENTION.start(states.as_flattened_mut())?;
             ATTENTION.attend(
                 cache,
                 &[],
