@@ -70,8 +70,11 @@ fn decode_with_zeros(bytes: &[u8]) -> Result<String, TextError> {
     let unit = if is_big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
 
     // In UTF-8, the odd NUL stands among text that is otherwise clean. UTF-16 that is also valid UTF-8 has
-    // many zeros or, as Cyrillic and Arabic do, other control bytes.
-    let controls = bytes.iter().filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace()).count();
+    // many zeros or, as Cyrillic and Arabic do, other control bytes. In Indic scripts those are tabs and
+    // line ends, so they count too once there is a blank in UTF-16.
+    let has_blanks = blanks(unit) > 0;
+    let controls =
+        bytes.iter().filter(|&&byte| byte < b' ' && (has_blanks || !byte.is_ascii_whitespace())).count();
     let utf8 = decode_utf8(bytes, 0);
     if utf8.is_ok() && controls * 4 < bytes.len() {
         return utf8;

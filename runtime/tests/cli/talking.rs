@@ -106,6 +106,8 @@ fn chat_can_undo_clear_and_exit() {
     let (one, two) = both.text().split_at(one.text().len());
     let ran = chat(b"/undo\nOne\nTwo\n/undo\nTwo\n/clear\nOne\n/exit\nThree\n");
     assert_eq!(ran.text(), [one, two, two, one].concat());
+    let unmarked = &utf16("Привет\nПока\n")[2..];
+    assert_eq!(chat(unmarked).text(), chat("Привет\nПока\n".as_bytes()).text());
 }
 
 #[test]

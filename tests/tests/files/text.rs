@@ -10,8 +10,17 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 
 #[test]
 fn every_encoding_gives_the_same_text() {
-    let samples =
-        ["", "a", "Café au lait\r\nline two\n", "Привет, мир!", "一二三\u{3000}一 四\n", "🦀 ok", "สวัสดี\n"];
+    let samples = [
+        "",
+        "a",
+        "Café au lait\r\nline two\n",
+        "Привет, мир!",
+        "一二三\u{3000}一 四\n",
+        "🦀 ok",
+        "สวัสดี\n",
+        "नमस्ते दुनिया\n",
+        "నమస్కారం\n",
+    ];
     for text in samples {
         for saved in [text.to_string(), format!("\u{feff}{text}")] {
             for bytes in

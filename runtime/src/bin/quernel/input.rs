@@ -40,10 +40,10 @@ impl Lines {
             let config = Config::builder().auto_add_history(true).behavior(Behavior::PreferTerm).build();
             return Ok(Self::Terminal(Box::new(DefaultEditor::with_config(config).map_err(unreadable)?)));
         }
-        let is_utf16 = matches!(
-            io::stdin().lock().fill_buf().map_err(unreadable)?,
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]
-        );
+        let is_utf16 = match io::stdin().lock().fill_buf().map_err(unreadable)? {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => true,
+            start => start.contains(&0),
+        };
         if is_utf16 {
             return Ok(Self::Decoded(read_all()?.lines().map(String::from).collect::<Vec<_>>().into_iter()));
         }
