@@ -46,7 +46,10 @@ pub(super) fn choose<'a, 'b>(
         |name: &str| all(&|model| label(model.stem).is_some_and(|label| label.eq_ignore_ascii_case(name)));
     let some = |models: &Vec<&Gguf>| !models.is_empty();
     let found = match wanted {
-        Some(name) => [of_type(name), all(&|model| model.is_called(name))].into_iter().find(some),
+        Some(name) => {
+            let has_file = all(&|model| model.files.iter().any(|file| file.eq_ignore_ascii_case(name)));
+            [has_file, of_type(name), all(&|model| model.is_called(name))].into_iter().find(some)
+        }
         None => preference.iter().map(|name| of_type(name)).find(some).or_else(|| Some(all(&|_| true))),
     };
     let place = place.to_owned();
@@ -104,6 +107,16 @@ fn label(stem: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_whole_file_and_its_shards_are_told_apart_by_name() {
+        let names =
+            ["m-q4_0.gguf", "m-q4_0-00001-of-00002.gguf", "m-q4_0-00002-of-00002.gguf"].map(String::from);
+        let models = gguf_models(&names);
+        let files = |wanted: &str| &choose(&models, Some(wanted), TO_RUN, "here").unwrap().files;
+        assert_eq!(files(&names[0]), &names[..1]);
+        assert_eq!(files(&names[2]), &names[1..]);
+    }
 
     #[test]
     fn types_are_read_from_names_as_publishers_write_them() {
