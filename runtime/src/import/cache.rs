@@ -1,6 +1,7 @@
 //! Converted checkpoints, kept as `converted/<name>-<place>/<state>-<type>.gguf`.
 //!
-//! `<place>` is a hash of where the checkpoint is, and `<state>` of what it holds.
+//! `<place>` is a hash of where the checkpoint is, and `<state>` of what it holds. A hash of the calibration
+//! text, if there is one, comes before `<type>`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,18 +26,13 @@ pub(super) fn convert_once(
     let place = hash(place.as_os_str().as_encoded_bytes());
     let home = options.cache()?.join("converted").join(format!("{plain}-{place}"));
     let state = state(folder)?;
-    let path = home.join(format!("{state}-{recipe}.gguf"));
+    let text = options.calibration.filter(|_| recipe.cq_bits().is_some());
+    let text = text.map(|text| format!("{}-", hash(text.as_bytes()))).unwrap_or_default();
+    let path = home.join(format!("{state}-{text}{recipe}.gguf"));
     if !path.is_file() {
         let checkpoint = Checkpoint::open(folder, name)?;
         fs::create_dir_all(&home).map_err(|error| FileError::write(&home, error))?;
-        // The file's name does not say on what it was calibrated.
-        super::write(
-            &checkpoint,
-            name,
-            &path,
-            recipe,
-            &ImportOptions { calibration: None, ..options.clone() },
-        )?;
+        super::write(&checkpoint, name, &path, recipe, options)?;
         for stale in
             locate::file_names(&home)?.iter().filter(|n| n.ends_with(".gguf") && !n.starts_with(&state))
         {

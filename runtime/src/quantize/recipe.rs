@@ -82,7 +82,7 @@ impl Recipe {
     }
 
     /// The bit width of the layers' matrices, which then take no type from the ingredients.
-    pub(super) const fn cq_bits(self) -> Option<u8> {
+    pub(crate) const fn cq_bits(self) -> Option<u8> {
         match self {
             Self::CQ4 => Some(4),
             Self::CQ3 => Some(3),

@@ -69,6 +69,19 @@ fn calibration_spends_its_bits_on_the_columns_with_large_inputs() {
 }
 
 #[test]
+fn the_cache_keeps_a_conversion_for_each_calibration_text() {
+    let (cache, mut options) = (TempDir::new().unwrap(), ImportOptions::default());
+    options.cache = Some(cache.path().into());
+    for text in [TEXT, "Another text altogether."] {
+        options.calibration = Some(text);
+        let path =
+            quernel::resolve_model(format!("{}:CQ4", checkpoint("llama").display()), &options).unwrap();
+        let expected = quantized(&checkpoint("llama"), Recipe::CQ4, Some(text), 1).unwrap();
+        assert!(fs::read(path).unwrap() == expected);
+    }
+}
+
+#[test]
 fn a_container_converts_back_to_a_file_that_any_engine_reads() {
     let (folder, bytes) =
         (TempDir::new().unwrap(), quantized(&checkpoint("llama"), Recipe::CQ4, Some(TEXT), 1));
