@@ -6,8 +6,6 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
-
 use super::HubError;
 use super::client::{Client, header};
 use super::listing::Expected;
@@ -93,9 +91,7 @@ impl Download<'_> {
         if self.expected.size.is_some_and(|size| size != self.partial_len()) {
             return Err(self.corrupt("size"));
         }
-        if let Some(expected) = &self.expected.sha256
-            && sha256(&mut file).map_err(&disk)? != *expected
-        {
+        if !self.expected.has_checksum_of(&mut file).map_err(&disk)? {
             return Err(self.corrupt("checksum"));
         }
         file.sync_all().map_err(disk)
@@ -140,11 +136,4 @@ impl Download<'_> {
 
 fn open(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
-}
-
-fn sha256(file: &mut File) -> io::Result<String> {
-    let mut hasher = Sha256::new();
-    file.rewind()?;
-    io::copy(&mut io::BufReader::with_capacity(1 << 18, file), &mut hasher)?;
-    Ok(format!("{:x}", hasher.finalize()))
 }

@@ -1,9 +1,12 @@
 //! The files of a repository at one commit.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Seek};
 use std::path::Path;
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::HubError;
 use super::client::{Client, header, join};
@@ -28,6 +31,15 @@ impl Expected {
     /// Whether `path` is a file of the right size.
     pub fn fits(&self, path: &Path) -> bool {
         path.metadata().is_ok_and(|file| file.is_file() && self.size.is_none_or(|size| size == file.len()))
+    }
+
+    /// Whether `file` has the listed SHA-256, or none is listed.
+    pub fn has_checksum_of(&self, file: &mut File) -> io::Result<bool> {
+        let Some(expected) = &self.sha256 else { return Ok(true) };
+        let mut hasher = Sha256::new();
+        file.rewind()?;
+        io::copy(&mut io::BufReader::with_capacity(1 << 18, file), &mut hasher)?;
+        Ok(format!("{:x}", hasher.finalize()) == *expected)
     }
 }
 

@@ -108,6 +108,8 @@ impl Snapshot {
 
     fn link_shared(&self, name: &str, expected: &Expected, target: &Path) -> Option<()> {
         let blob = safe_join(self.shared.as_ref()?, name).ok()?.canonicalize().ok()?;
-        expected.fits(&blob).then(|| fs::hard_link(blob, target).ok())?
+        let is_sound =
+            expected.fits(&blob) && expected.has_checksum_of(&mut fs::File::open(&blob).ok()?).ok()?;
+        is_sound.then(|| fs::hard_link(blob, target).ok())?
     }
 }

@@ -171,15 +171,17 @@ fn several_at_once_download_one_copy() {
 }
 
 #[test]
-fn a_file_that_other_tools_have_fetched_is_not_fetched_again() {
-    let (hub, scratch) = (payload_hub(honestly), Scratch::empty());
-    let theirs = scratch.folder.join("models--owner--repo/snapshots/c0ffee");
-    fs::create_dir_all(&theirs).unwrap();
-    fs::write(theirs.join("m.gguf"), payload()).unwrap();
-    let mut options = options(&scratch, &hub);
-    options.hub.shared_cache = Some(scratch.folder.clone());
-    assert_gets_payload(&options);
-    assert_eq!(hub.take_downloads().len(), 0);
+fn a_file_that_other_tools_have_fetched_is_fetched_again_only_if_damaged() {
+    for (bytes, downloads) in [(payload(), 0), (vec![0; payload().len()], 1)] {
+        let (hub, scratch) = (payload_hub(honestly), Scratch::empty());
+        let theirs = scratch.folder.join("models--owner--repo/snapshots/c0ffee");
+        fs::create_dir_all(&theirs).unwrap();
+        fs::write(theirs.join("m.gguf"), bytes).unwrap();
+        let mut options = options(&scratch, &hub);
+        options.hub.shared_cache = Some(scratch.folder.clone());
+        assert_gets_payload(&options);
+        assert_eq!(hub.take_downloads().len(), downloads);
+    }
 }
 
 #[test]
