@@ -43,7 +43,22 @@ impl Span {
     }
 }
 
+/// The positions that a layer's store holds. With fewer than `capacity` it is a ring.
+fn slots(layer: &graph::Memory, capacity: usize, batch: usize) -> usize {
+    let wanted = layer.reach.map_or(capacity, |reach| reach + batch.max(FREE_REWIND));
+    wanted.min(capacity).next_multiple_of(layer.granule)
+}
+
 impl Memories {
+    /// The bytes that [`Self::new`] reserves.
+    pub fn bytes(layers: &[graph::Memory], capacity: usize, batch: usize) -> u64 {
+        let with_snapshot = |layer| {
+            let slots = slots(layer, capacity, batch);
+            slots as u64 * layer.bytes_per_position as u64 * if slots < capacity { 2 } else { 1 }
+        };
+        layers.iter().map(with_snapshot).sum()
+    }
+
     pub fn new(layers: &[graph::Memory], capacity: usize, batch: usize) -> Result<Self, Error> {
         let mut memories = Self {
             stores: Vec::new(),
@@ -53,8 +68,7 @@ impl Memories {
             snapshot: Default::default(),
         };
         for layer in layers {
-            let wanted = layer.reach.map_or(capacity, |reach| reach + batch.max(FREE_REWIND));
-            let slots = wanted.min(capacity).next_multiple_of(layer.granule);
+            let slots = slots(layer, capacity, batch);
             let bytes = || reserve(&[slots, layer.bytes_per_position]);
             if let Some(reach) = layer.reach.filter(|_| slots < capacity) {
                 memories.rings.push(memories.stores.len());

@@ -54,7 +54,7 @@ impl Canceller {
     }
 
     /// Whether a cancellation is waiting to take effect.
-    pub fn is_cancelled(&self) -> bool {
+    pub(crate) fn is_cancelled(&self) -> bool {
         self.0.load(Relaxed)
     }
 }
@@ -80,14 +80,24 @@ impl Model {
         self.trained_context().min(DEFAULT_SIZE)
     }
 
-    /// An empty context. Its memory is reserved now, and taken up as it is used.
-    pub fn context(&self, options: &ContextOptions) -> Result<Context, Error> {
+    /// The bytes that the cache of such a context takes when it is full.
+    pub fn cache_bytes(&self, options: &ContextOptions) -> Result<u64, Error> {
+        let (capacity, batch) = self.capacity_and_batch(options)?;
+        Ok(Memories::bytes(&self.graph().memories, capacity, batch))
+    }
+
+    fn capacity_and_batch(&self, options: &ContextOptions) -> Result<(usize, usize), Error> {
         let within = |option, value| match value {
             1..=LONGEST_CONTEXT => Ok(value),
             _ => Err(Error::InvalidOption { option, value, most: LONGEST_CONTEXT }),
         };
         let capacity = within("the context size", options.size.unwrap_or(self.default_context_size()))?;
-        let batch = within("the batch size", options.batch.unwrap_or(DEFAULT_BATCH))?.min(capacity);
+        Ok((capacity, within("the batch size", options.batch.unwrap_or(DEFAULT_BATCH))?.min(capacity)))
+    }
+
+    /// An empty context. Its memory is reserved now, and taken up as it is used.
+    pub fn context(&self, options: &ContextOptions) -> Result<Context, Error> {
+        let (capacity, batch) = self.capacity_and_batch(options)?;
         let engine = Engine {
             workers: Workers::new(self, batch)?,
             buffers: Buffers::new(self.graph(), capacity, batch)?,

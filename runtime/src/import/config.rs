@@ -7,9 +7,7 @@ use super::architecture::{Architecture, Axis, When};
 use super::json::Json;
 use super::rope::Rope;
 use crate::file::Metadata;
-
-const MAX_LAYERS: u32 = 4096;
-const MAX_HEAD: u32 = 1 << 16;
+use crate::model::{LARGEST_HEAD, MOST_LAYERS};
 
 pub(super) struct Config {
     pub architecture: &'static Architecture,
@@ -54,8 +52,8 @@ impl Config {
         let width = json.size("hidden_size", None)?;
         let heads = json.size("num_attention_heads", None)?;
         let count = json.size("num_hidden_layers", None)?;
-        if count > MAX_LAYERS {
-            return Err(json.invalid(format!("`num_hidden_layers` is over the limit of {MAX_LAYERS}")));
+        if count as usize > MOST_LAYERS {
+            return Err(json.invalid(format!("`num_hidden_layers` is over the limit of {MOST_LAYERS}")));
         }
         let usual = Layer {
             head: head_size(&json, "head_dim", width / heads)?,
@@ -184,8 +182,10 @@ fn refuse_variants(architecture: &Architecture, json: &Json) -> Result<(), Impor
 
 fn head_size(json: &Json, key: &str, default: u32) -> Result<u32, ImportError> {
     match json.size(key, Some(default))? {
-        head if head % 2 == 0 && head <= MAX_HEAD => Ok(head),
-        head => Err(json.invalid(format!("the head size {head} is odd, or over the limit of {MAX_HEAD}"))),
+        head if head % 2 == 0 && head as usize <= LARGEST_HEAD => Ok(head),
+        head => {
+            Err(json.invalid(format!("the head size {head} is odd, or over the limit of {LARGEST_HEAD}")))
+        }
     }
 }
 

@@ -6,9 +6,9 @@ use super::architecture::Architecture;
 use crate::file::{FromValue, quoted};
 use crate::{Error, FileError, ModelFile};
 
-const MOST_LAYERS: usize = 1024;
+pub(crate) const MOST_LAYERS: usize = 1024;
 const MOST_HEADS: usize = 4096;
-const LARGEST_HEAD: usize = 4096;
+pub(crate) const LARGEST_HEAD: usize = 4096;
 const MOST_TAPS: usize = 1024;
 /// The bound on every other width.
 const WIDEST: usize = 1 << 20;

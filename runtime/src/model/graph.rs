@@ -130,6 +130,13 @@ pub(crate) struct Memory {
 }
 
 impl Mixer {
+    /// The index of the memory that it reads.
+    pub fn memory(&self) -> usize {
+        let (Self::Attention(Attention { memory, .. }) | Self::Convolution(Convolution { memory, .. })) =
+            self;
+        *memory
+    }
+
     /// Whether later tokens depend on this layer having seen a token.
     pub fn remembers(&self) -> bool {
         !matches!(self, Self::Attention(Attention { key: None, .. }))

@@ -18,7 +18,7 @@ use quernel_core::{Cpu, Level};
 use self::architecture::Architecture;
 pub(crate) use self::architecture::ROTATES_HALVES;
 use self::config::Config;
-pub(crate) use self::config::LONGEST_CONTEXT;
+pub(crate) use self::config::{LARGEST_HEAD, LONGEST_CONTEXT, MOST_LAYERS};
 use self::graph::Graph;
 pub use self::residency::Residency;
 pub(crate) use self::weights::{Matrix, Weights};
@@ -164,13 +164,12 @@ impl Model {
     }
 
     /// The bytes of cache that a decode step reads once there are so many tokens in its context.
-    pub fn cache_bytes(&self, tokens: usize) -> u64 {
-        let memories = self.graph().memories.iter();
-        memories
-            .map(|memory| {
-                tokens.min(memory.reach.unwrap_or(tokens)) as u64 * memory.bytes_per_position as u64
-            })
-            .sum()
+    pub fn cache_bytes_read(&self, tokens: usize) -> u64 {
+        let graph = self.graph();
+        let read = |memory: graph::Memory| {
+            tokens.min(memory.reach.unwrap_or(tokens)) as u64 * memory.bytes_per_position as u64
+        };
+        graph.layers.iter().map(|layer| read(graph.memories[layer.mixer.memory()])).sum()
     }
 
     /// Reads the bytes of [`Self::weight_bytes`] on the pool and computes nothing, which shows how fast

@@ -26,6 +26,7 @@ fn a_setting_that_cannot_be_honoured_is_named() {
         ("/hidden_size", json!("wide"), "`hidden_size` should be a whole number"),
         ("/hidden_size", json!(96), "has the shape [285, 64], but config.json means [285, 96]"),
         ("/num_hidden_layers", json!(u32::MAX), "over the limit"),
+        ("/num_hidden_layers", json!(1025), "over the limit of 1024"),
         ("/num_hidden_layers", json!(3), "`layers.2.self_attn.q_proj.weight` is missing"),
         ("/num_hidden_layers", json!(1), "the tensor `model.layers.1."),
         ("/eos_token_id", json!([285]), "`eos_token_id` is 285"),

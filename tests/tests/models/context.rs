@@ -86,3 +86,12 @@ fn a_declared_context_of_a_million_opens_with_a_modest_one() {
         assert!(matches!(model.context(&options), Err(Error::InvalidOption { .. })));
     }
 }
+
+#[test]
+fn the_cache_is_measured_with_its_rings_and_read_by_every_layer_that_shares_it() {
+    // Three layers share two caches with a window of 8, and two share one that is twice as wide.
+    let (model, mut options) = (model("gemma4"), ContextOptions::default());
+    assert_eq!(model.cache_bytes_read(100), 3 * 8 * 64 + 2 * 100 * 128);
+    (options.size, options.batch) = (Some(1024), Some(256));
+    assert_eq!(model.cache_bytes(&options).unwrap(), 2 * 2 * 384 * 64 + 1024 * 128);
+}

@@ -101,10 +101,14 @@ impl Engine {
 
     /// A context of the size asked for, or else of `size`, or else of the model's default size.
     pub fn context(&self, model: &Model, size: Option<usize>) -> Result<Context> {
+        Ok(model.context(&self.context_options(size))?)
+    }
+
+    pub fn context_options(&self, size: Option<usize>) -> ContextOptions {
         let mut options = ContextOptions::default();
         options.size = self.ctx.or(size);
         options.batch = self.batch;
-        Ok(model.context(&options)?)
+        options
     }
 
     /// Loads a model with a context, a tokenizer and, if asked, a chat template.

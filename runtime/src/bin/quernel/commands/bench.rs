@@ -89,7 +89,8 @@ pub fn main(args: &Args) -> Result {
     }
     drop(bar);
 
-    let step_bytes = model.weight_bytes() as f64 + model.cache_bytes(args.depth + args.generate / 2) as f64;
+    let step_bytes =
+        model.weight_bytes() as f64 + model.cache_bytes_read(args.depth + args.generate / 2) as f64;
     let report = Report {
         decode_gbps: median(&phases[1].speeds).map(|speed| speed * step_bytes / 1e9),
         read_gbps: median(&reads).unwrap_or_default(),

@@ -42,6 +42,8 @@ struct Report<'a> {
     threads: ThreadChoice,
     /// Or why the file cannot run.
     model: std::result::Result<Model, quernel::Error>,
+    /// Present if the model runs.
+    cache_bytes: Option<u64>,
     verdict: Option<Verdict>,
 }
 
@@ -58,11 +60,14 @@ pub fn main(args: &Args) -> Result {
     // Either of these would read every weight.
     (options.residency, options.prepack) = (Residency::Mapped, false);
     let file = args.engine.threads.open(&args.model)?;
+    let model = Model::load(file.clone(), &options);
+    let cache_bytes = model.as_ref().ok().map(|model| model.cache_bytes(&args.engine.context_options(None)));
     let report = Report {
         args,
         level: args.engine.level()?,
         threads: options.pool.choose_threads(),
-        model: Model::load(file.clone(), &options),
+        cache_bytes: cache_bytes.transpose()?,
+        model,
         verdict: args.verify.then(|| Verdict::of(&file)),
         file,
     };

@@ -66,7 +66,7 @@ fn summary(report: &Report<'_>, out: &mut String) -> fmt::Result {
             row("context", &format_args!("trained for {} tokens", model.trained_context()))?;
             let place = if report.args.engine.prepack { "prepacked" } else { report.residency() };
             let tokens = report.context_size(model);
-            let (weights, cache) = (size(bytes), size(model.cache_bytes(tokens)));
+            let (weights, cache) = (size(bytes), size(report.cache_bytes.unwrap_or_default()));
             row(
                 "memory",
                 &format_args!("{weights} of weights ({place}), {cache} of cache at {tokens} tokens"),
