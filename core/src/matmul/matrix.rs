@@ -66,7 +66,8 @@ impl<'a> Matrix<'a> {
         if columns == 0 || !columns.is_multiple_of(block) {
             return Err(Error::PartialBlock { columns, block });
         }
-        let row_bytes = format.ty().bytes_for(columns).ok_or(Error::Invalid("the size of a row overflows"))?;
+        let row_bytes =
+            format.ty().bytes_for(columns).ok_or(Error::Invalid("the size of a row overflows"))?;
         let matrix = Self { cpu, format, layout, bytes, rows, columns, row_bytes };
         let expected = match layout {
             Layout::FileOrder => rows.saturating_mul(row_bytes),

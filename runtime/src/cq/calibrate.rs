@@ -54,7 +54,7 @@ fn feed(context: &mut Context, tokens: &[u32]) -> Result<(), Error> {
 fn read(context: &mut Context, text: &str, progress: Progress<'_>) -> Result<(), Error> {
     let model = context.model().clone();
     let tokenizer = model.tokenizer()?;
-    let bos = tokenizer.bos().filter(|_| tokenizer.wants_bos() && context.capacity() > 1);
+    let bos = tokenizer.wanted_bos().filter(|_| context.capacity() > 1);
     let tokens = tokenizer.encode(text);
     if tokens.is_empty() {
         return Err(Error::EmptyInput);
@@ -101,7 +101,7 @@ fn encode(model: &Model, text: &str, is_question: bool) -> Option<Vec<u32>> {
     let template = model.chat_template().ok().filter(|_| is_question);
     let asked =
         template.and_then(|it| it.encode(tokenizer, &[Message::user(text)], ChatOptions::default()).ok());
-    let bos = tokenizer.bos().filter(|_| tokenizer.wants_bos());
+    let bos = tokenizer.wanted_bos();
     Some(asked.unwrap_or_else(|| bos.into_iter().chain(tokenizer.encode(text)).collect()))
         .filter(|ids| !ids.is_empty())
 }

@@ -22,6 +22,7 @@ pub use foreign::ForeignFile;
 pub(crate) use getters::FromValue;
 pub use metadata::{Metadata, OwnedValue};
 pub use model_file::ModelFile;
+pub(crate) use shards::KEYS as SHARD_KEYS;
 pub use tensor::Tensor;
 pub use text::{TextError, decode_text, read_text};
 pub use untrusted::printable;

@@ -12,7 +12,7 @@ const COUNT: &str = "split.count";
 const TENSORS: &str = "split.tensors.count";
 
 /// The keys that describe how a model is split, and not the model.
-pub(super) const KEYS: [&str; 3] = [INDEX, COUNT, TENSORS];
+pub(crate) const KEYS: [&str; 3] = [INDEX, COUNT, TENSORS];
 
 /// The number of shards, if there are several. Merged files keep the key, with a value of 0.
 pub(super) fn count(file: &ModelFile) -> Result<Option<usize>, FileError> {

@@ -10,7 +10,8 @@ use crate::{Canceller, Context, Error, Sampler};
 /// Text that is generated as it is asked for. Dropping it stops early.
 ///
 /// However it stops, the context is left with the prompt and all the [`tokens`](Self::tokens) but the last,
-/// which was chosen and not yet evaluated.
+/// which was chosen and not yet evaluated. If it is cancelled within the prompt, the context keeps only the
+/// part of that which it held before.
 pub struct Generation<'a> {
     context: &'a mut Context,
     canceller: Canceller,
@@ -44,7 +45,7 @@ impl<'a> Generation<'a> {
             Err(Error::Cancelled) => None,
             Err(error) => return Err(error),
         };
-        let evaluated = (context.evaluated() - evaluated_before) as usize;
+        let evaluated = first.map_or(0, |_| (context.evaluated() - evaluated_before) as usize);
         let reused = context.tokens().len().min(prompt.len()).saturating_sub(evaluated);
         let max_tokens = options.max_tokens.unwrap_or(usize::MAX);
         let mut generation = Self {

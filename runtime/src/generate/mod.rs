@@ -112,7 +112,7 @@ impl Context {
     /// As for [`generate`](Self::generate).
     pub fn complete(&mut self, text: &str, options: &GenerateOptions) -> Result<Generation<'_>, Error> {
         let tokenizer = self.model().tokenizer()?;
-        let bos = tokenizer.bos().filter(|_| tokenizer.wants_bos());
+        let bos = tokenizer.wanted_bos();
         let prompt = bos.into_iter().chain(tokenizer.encode(text)).collect();
         Generation::start(self, prompt, options, false)
     }

@@ -9,14 +9,7 @@ use super::ImportError;
 use super::json::{Json, as_u32, read_optional_text};
 use super::pipeline::{Kind, flatten};
 use crate::file::Metadata;
-
-// The values of `tokenizer.ggml.token_type`.
-const NORMAL: i32 = 1;
-const UNKNOWN: i32 = 2;
-const CONTROL: i32 = 3;
-const USER_DEFINED: i32 = 4;
-const UNUSED: i32 = 5;
-const BYTE: i32 = 6;
+use crate::text::token_type::{BYTE, CONTROL, NORMAL, UNKNOWN, UNUSED, USER_DEFINED};
 
 /// Gemma 4 calls these special, but they delimit thoughts and tool calls, so answers must show them.
 const SHOWN: [&str; 7] = [

@@ -26,9 +26,7 @@ pub(crate) trait Source: Sync {
     fn read_rows(&self, tensor: usize, rows: Range<usize>, out: &mut [f32]);
 
     /// The tensor's bytes, if they are stored just as GGUF would store them.
-    fn stored_bytes(&self, _tensor: usize) -> Option<&[u8]> {
-        None
-    }
+    fn stored_bytes(&self, tensor: usize) -> Option<&[u8]>;
 
     /// Gives back the memory that reading the tensor has taken so far. It may be read again.
     fn release(&self, tensor: usize);

@@ -112,7 +112,7 @@ fn choose_targets<'a>(
 
 fn output_metadata(source: &dyn Source, recipe: Recipe) -> Metadata {
     let mut metadata = source.metadata();
-    for key in ["split.no", "split.count", "split.tensors.count"] {
+    for key in crate::file::SHARD_KEYS {
         metadata.remove(key);
     }
     if let Some(file_type) = recipe.ingredients().file_type {

@@ -11,3 +11,4 @@ pub use error::TokenError;
 pub use sampler::{Sampler, Sampling};
 pub(crate) use stream::TextStream;
 pub use tokenizer::Tokenizer;
+pub(crate) use tokenizer::token_type;

@@ -93,9 +93,12 @@ fn every_end_token_is_known() {
 
 #[test]
 fn bos_is_wanted_as_the_file_or_else_the_family_says() {
-    assert_eq!(VOCABULARIES.map(|name| load(name).wants_bos()), [false, false, false, true, true, true]);
-    assert!(!load_with("llama-bpe", "add_bos_token", false).unwrap().wants_bos());
-    assert!(load_with("qwen2", "add_bos_token", true).unwrap().wants_bos());
+    assert_eq!(
+        VOCABULARIES.map(|name| load(name).wanted_bos().is_some()),
+        [false, false, false, true, true, true]
+    );
+    assert!(load_with("llama-bpe", "add_bos_token", false).unwrap().wanted_bos().is_none());
+    assert!(load_with("qwen2", "add_bos_token", true).unwrap().wanted_bos().is_some());
 }
 
 #[test]

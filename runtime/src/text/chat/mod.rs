@@ -176,8 +176,7 @@ impl ChatTemplate {
             .collect::<Result<_, TokenError>>()?;
         let (text, untrusted) = shield.uncover(&self.render(tokenizer, &covered, options)?);
         let mut tokens = tokenizer.encode_where(&text, |offset| untrusted.binary_search(&offset).is_err());
-        if let Some(bos) = tokenizer.bos().filter(|bos| tokenizer.wants_bos() && tokens.first() != Some(bos))
-        {
+        if let Some(bos) = tokenizer.wanted_bos().filter(|bos| tokens.first() != Some(bos)) {
             tokens.insert(0, bos);
         }
         Ok(tokens)

@@ -33,13 +33,13 @@ const END_TOKENS: [&str; 9] = [
 ];
 
 /// The values of `tokenizer.ggml.token_type`.
-mod token_type {
-    pub const NORMAL: u64 = 1;
-    pub const UNKNOWN: u64 = 2;
-    pub const CONTROL: u64 = 3;
-    pub const USER_DEFINED: u64 = 4;
-    pub const UNUSED: u64 = 5;
-    pub const BYTE: u64 = 6;
+pub(crate) mod token_type {
+    pub const NORMAL: i32 = 1;
+    pub const UNKNOWN: i32 = 2;
+    pub const CONTROL: i32 = 3;
+    pub const USER_DEFINED: i32 = 4;
+    pub const UNUSED: i32 = 5;
+    pub const BYTE: i32 = 6;
 }
 
 impl Tokenizer {
@@ -135,7 +135,7 @@ impl Tokens {
             let not_text = || faulty(TOKENS, &format!("UTF-8 strings of up to {MAX_TOKEN_BYTES} bytes"));
             let written =
                 token.as_bytes().filter(|written| written.len() <= MAX_TOKEN_BYTES).ok_or_else(not_text)?;
-            let (kind, meaning) = match ty.as_u64() {
+            let (kind, meaning) = match ty.as_u64().and_then(|ty| ty.try_into().ok()) {
                 _ if written.starts_with(b"<") && END_TOKENS.iter().any(|end| end.as_bytes() == written) => {
                     ends.push(id);
                     (Kind::Control, written)

@@ -11,6 +11,7 @@ mod vocabulary;
 use std::borrow::Cow;
 use std::fmt;
 
+pub(crate) use load::token_type;
 use matcher::Matcher;
 use merge::{Merger, Ranks};
 use scheme::Scheme;
@@ -86,9 +87,9 @@ impl Tokenizer {
         self.bos
     }
 
-    /// Whether the model expects [`bos`](Self::bos) before its input. If so, there is one.
-    pub fn wants_bos(&self) -> bool {
-        self.wants_bos
+    /// [`bos`](Self::bos), if the model expects it before its input.
+    pub fn wanted_bos(&self) -> Option<u32> {
+        self.bos.filter(|_| self.wants_bos)
     }
 
     /// Whether `token` ends the text or the model's turn. A model can have several such tokens.

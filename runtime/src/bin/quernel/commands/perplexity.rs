@@ -86,7 +86,7 @@ pub fn main(args: &Args) -> Result {
 /// BOS if the model wants it, and the text's tokens starting with that.
 fn encode(model: &Model, text: &str) -> Result<(Option<u32>, Vec<u32>)> {
     let tokenizer = model.tokenizer()?;
-    let bos = tokenizer.bos().filter(|_| tokenizer.wants_bos());
+    let bos = tokenizer.wanted_bos();
     let tokens: Vec<_> = bos.into_iter().chain(tokenizer.encode(text)).collect();
     if let Some(token) = tokens.iter().find(|&&token| token as usize >= model.vocab_size()) {
         return failed(format!(
