@@ -248,12 +248,13 @@ fn quantize<I: Isa>(isa: I, values: &[f32; SPAN], slots: usize, record: &mut Rec
 
     let mut sums = [0; SPAN / 16];
     for (sum, codes) in sums.iter_mut().zip(codes.as_chunks::<16>().0) {
-        // Summed as unsigned bytes, which compilers turn into one instruction.
-        let mut biased = 0;
-        for code in codes {
-            biased += u32::from(code ^ 0x80);
+        // Summed as unsigned bytes, in both halves of a word at once, which vectorises well.
+        let mut halves = 0;
+        for word in codes.as_chunks().0 {
+            let biased = u32::from_le_bytes(*word) ^ 0x8080_8080;
+            halves += (biased & 0x00ff_00ff) + ((biased >> 8) & 0x00ff_00ff);
         }
-        *sum = biased as i16 - 16 * 128;
+        *sum = (halves + (halves >> 16)) as i16 - 16 * 128;
     }
     record.sums_of_16 = bytemuck::cast(sums);
     unroll!(8, |slot| record.sums_of_32[slot] = (sums[2 * slot] + sums[2 * slot + 1]).to_le_bytes());
