@@ -1,15 +1,18 @@
 //! Products of float weights, which are sums along each row in [`SUM_LANES`] lanes.
 
-use super::one_token::PREFETCH_LEAD;
-use super::{Prefetcher, Product, Stored};
+use super::Product;
+use super::prefetch::LINE;
 use crate::format::float::Widen;
 use crate::isa::{Floats, Isa, Vectors, enter, read};
 use crate::math::{SUM_LANES, add_lanes};
 use crate::unroll::{each, unroll};
 use crate::{Activations, Level, Rounding, SPAN};
 
-/// Rows that are multiplied together.
+/// Rows that are multiplied together. Each comes from its own part of the range, which is then read in order.
 const ROWS: usize = 4;
+
+/// How far ahead of its use each of those parts is asked for, in bytes.
+const PREFETCH_LEAD: usize = 1536;
 
 /// [`SUM_LANES`] activations.
 type Group = [u8; SUM_LANES * 4];
@@ -32,20 +35,18 @@ pub(super) fn multiply<I: Isa, F: Widen>(isa: I, mut product: Product<'_>) -> Le
 fn sweep<I: Isa, F: Widen, const T: usize>(isa: I, product: &mut Product<'_>, first: usize) -> usize {
     let Product { matrix, rows, input, out } = product;
     enter!(isa, {
-        // Later tokens find the weights in the cache.
-        let lead = ROWS * matrix.row_bytes() + PREFETCH_LEAD;
-        let mut prefetcher = (first == 0).then(|| Prefetcher::new(isa, matrix.bytes_of(rows.clone()), lead));
-        for row in rows.clone().step_by(ROWS) {
-            let weights = each!(|r| &matrix.bytes_from((row + r).min(rows.end - 1))[..matrix.row_bytes()]);
+        let part = rows.len().div_ceil(ROWS);
+        for index in 0..part {
+            let at: [_; ROWS] = each!(|r| (r * part + index).min(rows.len() - 1));
+            let weights = each!(|r| &matrix.bytes_from(rows.start + at[r])[..matrix.row_bytes()]);
             let mut lanes = [[[0.0; SUM_LANES]; ROWS]; T];
             for lane in (0..SUM_LANES).step_by(I::LANES) {
-                let sums = sum_lanes::<I, F, T>(isa, weights, input, first, lane, &mut prefetcher);
+                let sums = sum_lanes::<I, F, T>(isa, weights, input, first, lane);
                 unroll!(T, |t| unroll!(ROWS, |r| sums[t][r].store(&mut lanes[t][r][lane..])));
             }
             for (t, lanes) in lanes.iter().enumerate() {
-                let out = &mut out[(first + t) * rows.len()..][row - rows.start..rows.len()];
-                for (out, lanes) in out.iter_mut().zip(lanes) {
-                    *out = add_lanes(isa, lanes);
+                for (row, lanes) in at.iter().zip(lanes) {
+                    out[(first + t) * rows.len() + row] = add_lanes(isa, lanes);
                 }
             }
         }
@@ -61,23 +62,25 @@ fn sum_lanes<I: Isa, F: Widen, const T: usize>(
     input: &Activations<'_>,
     first: usize,
     lane: usize,
-    prefetcher: &mut Option<Prefetcher>,
 ) -> [[Floats<I>; ROWS]; T] {
     let (group_bytes, span_bytes) = (SUM_LANES * size_of::<F>(), SPAN * size_of::<F>());
     let spans = input.spans.as_chunks().0.as_chunks::<{ SPAN / SUM_LANES }>().0;
     let lane = lane.min(SUM_LANES - I::LANES);
+    // Narrow vectors pass over a row several times, and each pass asks for its share of the next one.
+    let (starts, row_bytes): ([_; ROWS], _) = (each!(|r| weights[r].as_ptr()), weights[0].len());
+    let mut ahead =
+        if I::LANES < SUM_LANES { row_bytes + row_bytes / SUM_LANES * lane } else { PREFETCH_LEAD };
     let mut sums = [[isa.floats(0.0); ROWS]; T];
     for (span, tokens) in spans.chunks_exact(input.tokens).enumerate() {
         let tokens: &[[Group; SPAN / SUM_LANES]] = &tokens[first..][..T];
-        let len = span_bytes.min(weights[0].len() - span * span_bytes);
+        let len = span_bytes.min(row_bytes - span * span_bytes);
         let weights: [_; ROWS] = each!(|r| &weights[r][span * span_bytes..][..len]);
         let whole = len / group_bytes;
-        if let Some(prefetcher) = prefetcher {
-            prefetcher.stop_at_end();
-        }
         for group in 0..whole {
-            if let Some(prefetcher) = prefetcher {
-                prefetcher.advance(isa, ROWS * I::LANES * size_of::<F>());
+            // Later tokens find the weights in the cache.
+            if first == 0 && (group * I::LANES * size_of::<F>()).is_multiple_of(LINE) {
+                unroll!(ROWS, |r| isa.prefetch(starts[r].wrapping_add(ahead)));
+                ahead += LINE;
             }
             let weights = each!(|r| &weights[r][group * group_bytes..][..group_bytes]);
             add_group::<I, F, T>(isa, &mut sums, weights, each!(|t| &tokens[t][group]), lane);

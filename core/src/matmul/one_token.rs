@@ -10,7 +10,7 @@ use crate::isa::{Floats, Ints, Isa, Vectors};
 use crate::unroll::each;
 
 /// How far ahead of its first use a weight is asked for, in bytes.
-pub(super) const PREFETCH_LEAD: usize = 4096;
+const PREFETCH_LEAD: usize = 4096;
 
 /// About how many bytes [`read_ahead`] takes at once: enough to keep memory busy, and they stay in L1.
 const BURST: usize = 16384;

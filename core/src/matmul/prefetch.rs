@@ -2,7 +2,8 @@
 
 use crate::isa::Isa;
 
-const LINE: usize = 64;
+/// The bytes of a cache line.
+pub(super) const LINE: usize = 64;
 
 #[inline(always)]
 fn prefetch<I: Isa>(isa: I, start: *const u8, bytes: usize) {
