@@ -3,11 +3,17 @@
 Beside each checkpoint go transformers' answers for it: `logits.f32` at every position of `ids.json`,
 and `sample.json`, a text with its token ids. `tokenizers/` holds the kinds that no checkpoint uses.
 
-usage: make_model_fixtures.py     (needs torch, transformers 5 and tokenizers)
+tests/fixtures/seeded/ is for larger models, whose weights are not stored: `tensors.txt` says how to draw
+them, and `logits.f32` has only the positions of `positions.json`.
+
+usage: make_model_fixtures.py models|seeded     (needs torch, transformers 5 and tokenizers)
 """
 
 import json
+import math
 import shutil
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +24,9 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 
 OUT = Path(__file__).parent.parent / "fixtures" / "models"
 POSITIONS = 40
+SEEDED = OUT.parent / "seeded"
+# Both sides of the edges of the cache's pieces, and of the seeded Gemma's window.
+KEPT_POSITIONS = [0, 1, 40, 127, 128, 129, 159, 160, 161, 255, 256, 257, 288, 299]
 CORPUS = [
     "The sky is blue because the air scatters the shorter waves of the light more than the longer ones.",
     "It's the user that asks, and it's the assistant that answers; the system sets the tone.\n\n",
@@ -205,6 +214,14 @@ def randomise(model: Any, arch: str, dtype: torch.dtype) -> None:
         tensor.copy_(values.to(dtype).half())
 
 
+def new_model(arch: str, settings: dict[str, Any]) -> Any:
+    if arch == "gemma4":  # laid out as the published, multimodal checkpoint is
+        text = settings | {"vocab_size_per_layer_input": settings["vocab_size"]}
+        return transformers.Gemma4ForConditionalGeneration(transformers.Gemma4Config(text_config=text)).eval()
+    config = transformers.AutoConfig.for_model(arch, **settings)
+    return transformers.AutoModelForCausalLM.from_config(config).eval()
+
+
 def write_checkpoint(arch: str, family: Family) -> None:
     folder, tokenizer = OUT / arch, family.tokenizer
     tokenizer.add_special_tokens([t for t in (family.bos, *family.ends, family.turn_start) if t])
@@ -218,13 +235,8 @@ def write_checkpoint(arch: str, family: Family) -> None:
     settings = family.config | {"vocab_size": vocab, "bos_token_id": bos, "eos_token_id": ends[1]}
 
     torch.manual_seed(0)
-    if arch == "gemma4":  # laid out as the published, multimodal checkpoint is
-        config = transformers.Gemma4Config(text_config=settings | {"vocab_size_per_layer_input": vocab})
-        model = transformers.Gemma4ForConditionalGeneration(config)
-    else:
-        config = transformers.AutoConfig.for_model(arch, **settings)
-        model = transformers.AutoModelForCausalLM.from_config(config)
-    randomise(model.eval(), arch, family.dtype)
+    model = new_model(arch, settings)
+    randomise(model, arch, family.dtype)
     ids = torch.randint(vocab - family.unused_rows, (1, POSITIONS))
     logits = model(ids).logits[0]
 
@@ -241,9 +253,7 @@ def write_checkpoint(arch: str, family: Family) -> None:
     write_json(folder / "tokenizer_config.json", tokenizer_config)
 
 
-if __name__ == "__main__":
-    shutil.rmtree(OUT, ignore_errors=True)
-    torch.set_grad_enabled(False)
+def write_checkpoints() -> None:
     for name, entry in families().items():
         write_checkpoint(name, entry)
     write_tokenizer(byte_level([], 27), OUT / "tokenizers" / "gpt-2")
@@ -252,3 +262,78 @@ if __name__ == "__main__":
     write_tokenizer(
         byte_fallback(["<unk>", "<s>", "</s>"], 56, prefix_space=True), OUT / "tokenizers" / "spm"
     )
+
+
+def seeded_shapes() -> dict[str, dict[str, Any]]:
+    """A name starts with the architecture, whose small checkpoint lends its tokenizer."""
+    sliding, full = "sliding_attention", "full_attention"
+    llama3_rope = families()["llama"].config["rope_parameters"]
+    lfm2 = {"layer_types": ["conv", full], "block_auto_adjust_ff_dim": False}
+    gemma4 = shape(3, 64, 32, 4, 2, head_dim=16, global_head_dim=32, sliding_window=160) | {
+        "layer_types": [sliding, full, full],
+        "attention_k_eq_v": True,
+        "num_global_key_value_heads": 1,
+        "hidden_size_per_layer_input": 0,
+        "pad_token_id": 0,
+    }
+    return {
+        "llama-long": shape(2, 288, 32, 2, 1, head_dim=16, rope_parameters=llama3_rope),
+        "qwen2-wide-ffn": shape(1, 64, 4864, 2, 1),
+        "qwen3-wide-stream": shape(1, 4128, 32, 2, 1, head_dim=16),
+        "lfm2-long": shape(2, 288, 32, 6, 1, **lfm2),
+        "gemma4-keys-as-values": gemma4,
+    }
+
+
+def seeded_codes() -> Iterator[int]:
+    """Integers from -127 to 127, as `Random::code` in tests/platforms draws them."""
+    state = 0
+    while True:
+        state = (state * 6364136223846793005 + 1) % 2**64
+        yield max((state >> 56) - 128, -127)
+
+
+def offset_and_shift(arch: str, name: str, dims: list[int]) -> tuple[int, int]:
+    """A value is `offset + code / 2**shift`, so a matrix is exact in F16, BF16 and Q8_0."""
+    if len(dims) > 1:
+        return 0, round(math.log2(74 * dims[-1] ** 0.5))  # 74 is the codes' RMS
+    if arch == "gemma4" and "q_norm" in name:  # it does not scale its attention scores
+        return 0, 8
+    return (0 if name.endswith("bias") else 1), 8
+
+
+def write_seeded(name: str, settings: dict[str, Any]) -> None:
+    arch, folder = name.split("-")[0], SEEDED / name
+    vocab = Tokenizer.from_file(str(OUT / arch / "tokenizer.json")).get_vocab_size()
+    model = new_model(arch, settings | {"vocab_size": vocab, "bos_token_id": None, "eos_token_id": None})
+    codes, lines = seeded_codes(), []
+    for key, tensor in model.state_dict().items():
+        if key == "lm_head.weight":  # it is the embedding
+            continue
+        dims = list(tensor.shape)
+        offset, shift = offset_and_shift(arch, key, dims)
+        drawn = torch.tensor([next(codes) for _ in range(tensor.numel())])
+        tensor.copy_(offset + drawn.reshape(dims) / 2**shift)
+        lines.append(" ".join(map(str, [key, offset, shift, *dims])) + "\n")
+    torch.manual_seed(0)
+    ids = torch.randint(vocab, (1, KEPT_POSITIONS[-1] + 1))
+    logits = model(ids).logits[0, KEPT_POSITIONS]
+
+    model.config.save_pretrained(folder)
+    (folder / "tensors.txt").write_text("".join(lines), encoding="utf-8")
+    (folder / "logits.f32").write_bytes(logits.numpy().astype("<f4").tobytes())
+    write_json(folder / "ids.json", ids[0].tolist())
+    write_json(folder / "positions.json", KEPT_POSITIONS)
+
+
+if __name__ == "__main__":
+    torch.set_grad_enabled(False)
+    if sys.argv[1:] == ["models"]:
+        shutil.rmtree(OUT, ignore_errors=True)
+        write_checkpoints()
+    elif sys.argv[1:] == ["seeded"]:
+        shutil.rmtree(SEEDED, ignore_errors=True)
+        for seeded in seeded_shapes().items():
+            write_seeded(*seeded)
+    else:
+        sys.exit(__doc__)

@@ -5,9 +5,9 @@ pub mod allocations;
 use std::path::{Path, PathBuf};
 
 use quernel::{
-    Context, ContextOptions, GgufWriter, ImportOptions, LoadOptions, Metadata, Model, ModelFile, Recipe,
-    TensorType,
+    Context, ContextOptions, ImportOptions, LoadOptions, Metadata, Model, ModelFile, PoolOptions, Recipe,
 };
+use quernel_platforms::{Tensor, write_gguf};
 
 /// The architectures, each of which has a tiny checkpoint of that name.
 pub const ARCHITECTURES: [&str; 5] = ["llama", "qwen2", "qwen3", "lfm2", "gemma4"];
@@ -23,15 +23,20 @@ pub struct Parts {
     /// The keys.
     pub metadata: Metadata,
     /// Each tensor's name, type, dimensions and data.
-    pub tensors: Vec<(String, TensorType, Vec<usize>, Vec<u8>)>,
+    pub tensors: Vec<Tensor>,
 }
 
 impl Parts {
     /// An architecture's tiny checkpoint, converted.
     pub fn of(architecture: &str, recipe: Recipe) -> Self {
+        Self::converted(&checkpoint(architecture), recipe)
+    }
+
+    /// The checkpoint in a folder, converted.
+    pub fn converted(checkpoint: &Path, recipe: Recipe) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("model.gguf");
-        quernel::quantize(checkpoint(architecture), &path, recipe, &ImportOptions::default()).unwrap();
+        quernel::quantize(checkpoint, &path, recipe, &ImportOptions::default()).unwrap();
         let file = ModelFile::open(path).unwrap();
         let tensors =
             file.tensors().iter().map(|t| (t.name().into(), t.ty(), t.dims().into(), t.data().into()));
@@ -40,18 +45,20 @@ impl Parts {
 
     /// The parts as a GGUF file.
     pub fn bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        let list = self.tensors.iter().map(|(name, ty, dims, _)| (name.as_str(), *ty, dims.as_slice()));
-        let mut writer = GgufWriter::new(&mut bytes, &self.metadata, list).unwrap();
-        self.tensors.iter().for_each(|(.., data)| writer.write_data(data).unwrap());
-        writer.finish().unwrap();
-        bytes
+        write_gguf(Vec::new(), &self.metadata, &self.tensors).unwrap()
     }
 
     /// The parts as a model.
     pub fn load(&self, options: &LoadOptions) -> Result<Model, quernel::Error> {
         Model::load(ModelFile::from_bytes(self.bytes())?, options)
     }
+}
+
+/// Options that share even the smallest job among so many threads.
+pub fn on_threads(threads: usize) -> LoadOptions {
+    let mut options = LoadOptions::default();
+    options.pool = PoolOptions::default().threads(threads).oversubscribe(true).work_per_thread(0);
+    options
 }
 
 /// A context of `size` tokens that takes `batch` at a step.

@@ -1,7 +1,8 @@
-//! Whole models: their logits against transformers, against themselves, and when their files are wrong.
+//! Whole models: their logits against transformers, against pinned hashes and themselves, and when their files are wrong.
 
 mod allocation;
 mod context;
+mod contract;
 mod embedded;
 mod loading;
 mod reference;

@@ -1,16 +1,10 @@
 //! Logits do not depend on how they are computed.
 
-use quernel::{LoadOptions, Model, PoolOptions, Recipe, Residency};
-use quernel_tests::{ARCHITECTURES, Parts, bits, context, logit_bits, tokens};
+use quernel::{Model, Recipe, Residency};
+use quernel_tests::{ARCHITECTURES, Parts, bits, context, logit_bits, on_threads, tokens};
 
 /// Past two pieces of the cache, and so many turns of every ring.
 const DEPTH: usize = 270;
-
-fn on_threads(threads: usize) -> LoadOptions {
-    let mut options = LoadOptions::default();
-    options.pool = PoolOptions::default().threads(threads).oversubscribe(true).work_per_thread(0);
-    options
-}
 
 /// Calls `check` with each architecture's parts, some tokens, and their logits one at a time on one thread.
 fn for_each_model(recipe: Recipe, depth: usize, check: impl Fn(&str, &Parts, &[u32], &[Vec<u32>])) {
