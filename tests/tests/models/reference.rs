@@ -1,9 +1,14 @@
 //! Logits against those that transformers computed for the same checkpoints.
 
 use quernel::{LoadOptions, Recipe};
-use quernel_tests::{ARCHITECTURES, Parts, checkpoint, context};
+use quernel_platforms::seeded;
+use quernel_tests::{ARCHITECTURES, Parts, bits, checkpoint, context, logit_bits, on_threads};
 
-/// The RMS of the difference from transformers' logits, relative to their own.
+/// For any one position of a seeded model, whose weights are exact in every float type.
+const FLOAT_LIMIT: f32 = 0.002;
+const QUANTIZED_LIMIT: f32 = 0.08;
+const RECIPES: [Recipe; 4] = [Recipe::F32, Recipe::F16, Recipe::BF16, Recipe::Q8_0];
+
 fn error(architecture: &str, recipe: Recipe) -> f32 {
     let read = |name| std::fs::read(checkpoint(architecture).join(name)).unwrap();
     let ids: Vec<u32> = serde_json::from_slice(&read("ids.json")).unwrap();
@@ -11,8 +16,13 @@ fn error(architecture: &str, recipe: Recipe) -> f32 {
     let model = Parts::of(architecture, recipe).load(&LoadOptions::default()).unwrap();
     let mut actual = Vec::new();
     context(&model, 64, 64).evaluate_each(&ids, |_, logits| actual.extend_from_slice(logits)).unwrap();
+    relative_error(&actual, &expected)
+}
+
+/// The RMS of the difference from transformers' logits, relative to their own.
+fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
     assert_eq!(actual.len(), expected.len());
-    let squares: f32 = actual.iter().zip(&expected).map(|(a, b)| (a - b).powi(2)).sum();
+    let squares: f32 = actual.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
     (squares / expected.iter().map(|x| x * x).sum::<f32>()).sqrt()
 }
 
@@ -26,4 +36,71 @@ fn every_architecture_agrees_with_transformers() {
             assert!(error < limit, "{architecture} as {recipe} is off by {error}");
         }
     }
+}
+
+/// Holds each stored position of a seeded model to the limit, and has threads and single steps repeat the bits.
+fn check_seeded(name: &str, recipes: &[Recipe]) {
+    let read = |file| std::fs::read(seeded::fixture(name).join(file)).unwrap();
+    let ids: Vec<u32> = serde_json::from_slice(&read("ids.json")).unwrap();
+    let positions: Vec<usize> = serde_json::from_slice(&read("positions.json")).unwrap();
+    let expected: Vec<f32> = bytemuck::pod_collect_to_vec(&read("logits.f32"));
+    let folder = tempfile::tempdir().unwrap();
+    seeded::write_checkpoint(name, folder.path()).unwrap();
+
+    for &recipe in recipes {
+        let is_float = matches!(recipe, Recipe::F32 | Recipe::F16 | Recipe::BF16);
+        let limit = if is_float { FLOAT_LIMIT } else { QUANTIZED_LIMIT };
+        let parts = Parts::converted(folder.path(), recipe);
+        let model = parts.load(&on_threads(1)).unwrap();
+        let actual = logit_bits(&mut context(&model, ids.len(), ids.len()), &ids);
+        assert_eq!(expected.len(), positions.len() * model.vocab_size());
+        for (&position, expected) in positions.iter().zip(expected.chunks(model.vocab_size())) {
+            let error = relative_error(bytemuck::cast_slice(&actual[position]), expected);
+            assert!(error < limit, "{name} as {recipe} is off by {error} at position {position}");
+        }
+
+        for (threads, prepack) in [(1, true), (2, false), (3, true)] {
+            let mut options = on_threads(threads);
+            options.prepack = prepack;
+            let mut context = context(&parts.load(&options).unwrap(), ids.len(), 50);
+            for &position in &positions {
+                let between = &ids[context.tokens().len()..position];
+                let how = format!("{name} as {recipe} on {threads} threads, up to position {position}");
+                if !between.is_empty() {
+                    assert!(
+                        bits(context.evaluate(between).unwrap()) == actual[position - 1],
+                        "batches of {how}"
+                    );
+                }
+                let step = context.evaluate(&ids[position..=position]).unwrap();
+                assert!(bits(step) == actual[position], "a step of {how}");
+            }
+        }
+    }
+}
+
+#[test]
+fn attention_past_256_positions_and_columns() {
+    check_seeded("llama-long", &RECIPES);
+}
+
+#[test]
+fn convolutions_past_256_positions_and_channels() {
+    check_seeded("lfm2-long", &RECIPES);
+}
+
+#[test]
+fn a_feed_forward_network_past_4096_columns() {
+    // Q6_K has its input rounded in groups of 256.
+    check_seeded("qwen2-wide-ffn", &[&RECIPES[..], &[Recipe::Q6_K]].concat());
+}
+
+#[test]
+fn a_normalized_input_past_4096_columns() {
+    check_seeded("qwen3-wide-stream", &[Recipe::F16, Recipe::Q8_0]);
+}
+
+#[test]
+fn gemma_with_keys_as_values_and_a_window_past_128() {
+    check_seeded("gemma4-keys-as-values", &RECIPES);
 }
