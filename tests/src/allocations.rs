@@ -3,21 +3,61 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
-thread_local!(static COUNT: Cell<usize> = const { Cell::new(0) });
+use quernel::Pool;
+use quernel::work::Units;
 
-/// The system's allocator, with a count for each thread.
+thread_local!(static COUNTER: Cell<Option<Counter>> = const { Cell::new(None) });
+
+/// The system's allocator, which adds to the [`Counter`] of the thread that calls it.
 pub struct Counting;
 
-/// How often this thread has allocated.
-pub fn count() -> usize {
-    COUNT.get()
+/// The allocations of some threads. Those of other tests, which run at the same time, are not among them.
+#[derive(Clone, Copy)]
+pub struct Counter(&'static AtomicUsize);
+
+impl Counter {
+    /// Starts to count for this thread and every thread of `pool`.
+    pub fn of(pool: &Pool) -> Self {
+        let counter = Self(Box::leak(Box::default()));
+        on_every_thread(pool, |_| COUNTER.set(Some(counter)));
+        counter
+    }
+
+    /// How often those threads have allocated.
+    pub fn count(self) -> usize {
+        self.0.load(Relaxed)
+    }
+}
+
+/// Calls `work` once on each thread of `pool`, with the thread's number. The caller's is 0.
+pub fn on_every_thread(pool: &Pool, work: impl Fn(usize) + Sync) {
+    // On the stack, so that this allocates nothing itself.
+    let mut waiting: [_; 16] = std::array::from_fn(Some);
+    let waiting = &mut waiting[..pool.threads()];
+    for _ in 0..10_000 {
+        pool.run(u64::MAX, waiting, Units(pool.threads()), |number, _, ()| {
+            if let Some(number) = number.take() {
+                work(number);
+            }
+            // Leaves the other units to the other threads.
+            std::thread::sleep(Duration::from_millis(1));
+        });
+        if waiting.iter().all(Option::is_none) {
+            return;
+        }
+    }
+    panic!("a thread of the pool takes no work: {waiting:?}");
 }
 
 // SAFETY: every call goes unchanged to the system's allocator, and the counter does not allocate.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        COUNT.set(COUNT.get() + 1);
+        if let Some(Counter(count)) = COUNTER.get() {
+            count.fetch_add(1, Relaxed);
+        }
         // SAFETY: the caller has the same duties towards us.
         unsafe { System.alloc(layout) }
     }
