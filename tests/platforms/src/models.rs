@@ -8,18 +8,18 @@ use quernel_core::{Format, f32_to_f16};
 
 use crate::{Result, Tensor, fixtures, formats, seeded, write_gguf};
 
-/// The stored checkpoints, each with a type that holds its values exactly.
+/// The stored checkpoints, each with a type that holds its values exactly. Emulators are slow at F16's fused sums.
 const STORED: [(&str, Recipe); 5] = [
     ("llama", Recipe::F16),
-    ("qwen2", Recipe::F16),
+    ("qwen2", Recipe::F32),
     ("qwen3", Recipe::BF16),
     ("lfm2", Recipe::F32),
-    ("gemma4", Recipe::F16),
+    ("gemma4", Recipe::F32),
 ];
 
 const SEEDED: [(&str, &[Recipe]); 5] = [
-    ("llama-long", &[Recipe::F16]),
-    ("qwen2-wide-ffn", &[Recipe::F16, Recipe::Q8_0]),
+    ("llama-long", &[Recipe::F32]),
+    ("qwen2-wide-ffn", &[Recipe::BF16, Recipe::Q8_0]),
     ("qwen3-wide-stream", &[Recipe::Q8_0]),
     ("lfm2-long", &[Recipe::Q8_0]),
     ("gemma4-keys-as-values", &[Recipe::Q8_0]),

@@ -1,8 +1,8 @@
 //! Prints a hash of each model's logits, which has to be the same on every platform.
 //!
 //! `logits LEVEL PROMPT STEPS FILE...` reads `PROMPT` tokens at once and then `STEPS` one at a time, in both
-//! layouts. `LEVEL` is an instruction set or `best`. The hashes go to standard output. The level that ran,
-//! and the speed of the quickest step, go to standard error. `logits levels` lists this CPU's levels.
+//! layouts if they differ. `LEVEL` is an instruction set or `best`. The hashes go to standard output. The level
+//! that ran, and the speed of the quickest step, go to standard error. `logits levels` lists this CPU's levels.
 //!
 //! `logits LEVEL pinned` hashes the models of `tests/logit-hashes.txt` as that says, from the current folder.
 
@@ -37,9 +37,15 @@ fn run() -> Result<()> {
         options.level = Some(Level::from_name(level).ok_or("unknown level")?);
     }
     for (path, run) in runs {
+        let mut previous_kernels = Vec::new();
         for (layout, prepack) in [("file-order", false), ("prepacked", true)] {
             options.prepack = prepack;
             let model = Model::load(ModelFile::from_bytes(host::read(path)?)?, &options)?;
+            let kernels: Vec<_> = model.file().tensors().iter().map(|t| model.kernel(t.name())).collect();
+            if kernels == previous_kernels {
+                continue;
+            }
+            previous_kernels = kernels;
             let (hash, quickest) = run.hash(&model, host::seconds)?;
             host::print(&format!("{hash:016x} {path}"));
             host::report(&format!("{} {layout} {:.1} tok/s {path}", model.level(), 1.0 / quickest));
