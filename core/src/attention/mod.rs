@@ -58,6 +58,17 @@ impl Attention {
         self.key_bytes() + 2 * PIECE * self.padded()
     }
 
+    /// The bytes of a piece that hold `slots`, to save or load a KV cache: for each dimension of the keys a run
+    /// of halves, and then each slot's value without its padding. Slots from [`PIECE`] on are ignored.
+    #[doc(hidden)]
+    pub fn slot_bytes(self, slots: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let end = slots.end.min(PIECE);
+        let start = slots.start.min(end);
+        let keys = (0..self.head_size).map(move |row| 2 * (row * PIECE + start)..2 * (row * PIECE + end));
+        let values = (start..end).map(move |slot| self.key_bytes() + 2 * slot * self.padded());
+        keys.chain(values.map(move |value| value..value + 2 * self.head_size))
+    }
+
     /// The floats of one query's state: the weighted sum of values, the best score, and the sum of weights.
     pub const fn state_len(self) -> usize {
         self.padded() + 2

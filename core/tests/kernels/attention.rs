@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use quernel_core::{Attention, Cpu, PIECE};
+use quernel_core::{Attention, Cpu, PIECE, f16_to_f32};
 
 use crate::random::Random;
 use crate::{bits, same_everywhere};
@@ -110,5 +110,30 @@ fn large_values_saturate_and_faults_come_through() {
     let out = same_everywhere(|cpu| case.run(cpu, 1, false));
     for (out, visible) in out.chunks(16).zip(&case.visible) {
         assert_eq!(out[0].is_nan(), visible.contains(&PIECE));
+    }
+}
+
+#[test]
+fn slot_bytes_are_the_keys_by_dimension_and_then_the_values_by_slot() {
+    for head in [1, 6, 16] {
+        let attention = Attention::new(Cpu::best(), head).unwrap();
+        // Whole numbers up to 2048 are exact as halves, so each tells its slot and dimension.
+        let key = |slot: usize, dimension: usize| (1 + slot * head + dimension) as f32;
+        let mut piece = vec![0xff; attention.piece_bytes()];
+        for slot in 0..PIECE {
+            let [key, value] = [1.0, -1.0].map(|sign| Vec::from_iter((0..head).map(|d| sign * key(slot, d))));
+            attention.store(&mut piece, slot, &key, &value).unwrap();
+        }
+        let read = |slots| -> Vec<f32> {
+            let halves = attention.slot_bytes(slots).flat_map(|bytes| piece[bytes].as_chunks().0);
+            halves.map(|&half| f16_to_f32(u16::from_le_bytes(half))).collect()
+        };
+        for slots in [0..PIECE, 0..1, 5..40, PIECE - 1..PIECE, 9..9] {
+            let keys = (0..head).flat_map(|d| slots.clone().map(move |slot| key(slot, d)));
+            let values = slots.clone().flat_map(|slot| (0..head).map(move |d| -key(slot, d)));
+            assert_eq!(read(slots.clone()), Vec::from_iter(keys.chain(values)), "{head}, {slots:?}");
+        }
+        assert_eq!(read(100..usize::MAX), read(100..PIECE));
+        assert_eq!(read(PIECE + 1..PIECE + 2), []);
     }
 }
