@@ -32,3 +32,7 @@ pub use half::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
 pub use isa::{Cpu, Level};
 pub use matmul::{Format, KernelName, Layout, Matrix, PANEL_ROWS};
 pub use tensor_type::TensorType;
+
+/// False if this crate was compiled at `opt-level = 0`, where its kernels are unusably slow.
+#[doc(hidden)]
+pub const IS_OPTIMIZED: bool = !cfg!(unoptimized);

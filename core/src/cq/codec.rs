@@ -65,9 +65,13 @@ impl Codec {
     ///
     /// # Errors
     ///
-    /// If the tensor is not CQ, or its codebook, scales, signs or permutation are damaged.
+    /// If the tensor is not CQ, its codebook, scales, signs or permutation are damaged, or CQ is left out of
+    /// this build.
     pub fn new(header: &Header, metadata: &[u8]) -> Result<Self, FileError> {
         let shape = header.shape.ok_or(FileError::NotCq)?;
+        if !cfg!(CQ) {
+            return Err(FileError::LeftOut);
+        }
         let offsets @ [scales, inverses, norms, rotation, end] = shape.offsets();
         if metadata.len() != end {
             return Err(FileError::Length { expected: end as u64, actual: metadata.len() as u64 });

@@ -39,6 +39,8 @@ pub enum FileError {
     },
     /// The tensor holds plain numbers.
     NotCq,
+    /// `QUERNEL_FORMATS` left CQ out of this build.
+    LeftOut,
 }
 
 impl fmt::Display for FileError {
@@ -53,6 +55,7 @@ impl fmt::Display for FileError {
             Self::Field { name, value, rule } => write!(f, "its {name} is {value}, but must be {rule}"),
             Self::Entry { table, index, rule } => write!(f, "entry {index} of its {table} must be {rule}"),
             Self::NotCq => f.write_str("it holds plain numbers, not CQ1 to CQ4"),
+            Self::LeftOut => f.write_str("it is in CQ, which QUERNEL_FORMATS left out of this build"),
         }
     }
 }

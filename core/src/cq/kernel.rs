@@ -58,6 +58,10 @@ impl Stored for Operand<'_> {
 /// The bit width and the layout are not compiled in: each costs one predictable branch, where a kernel for
 /// every combination would take minutes to build.
 pub(super) fn multiply<'a>(product: Product<'a, Operand<'a>>) -> Level {
+    // What follows a constant failure is not compiled.
+    if !cfg!(CQ) {
+        unreachable!("a build without CQ makes no codec");
+    }
     let matrix = product.matrix.matrix;
     with_isa!(matrix.cpu, |isa| match matrix.codec.shape.width() {
         32 => multiply_panels::<_, Rows<_, 32>>(isa, product),

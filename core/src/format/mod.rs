@@ -24,11 +24,13 @@ pub(crate) mod float;
 pub(crate) mod grid;
 pub(crate) mod k_quants;
 pub(crate) mod legacy;
+mod list;
 pub(crate) mod lookup;
 pub(crate) mod ternary;
 pub(crate) mod unpack;
 
 use bytemuck::Pod;
+pub(crate) use list::with_formats;
 
 use crate::{Error, TensorType};
 
@@ -40,21 +42,6 @@ pub(crate) trait Block: Pod {
     /// Writes the block's values to `out`, which has room for exactly those.
     fn decode(&self, out: &mut [f32]);
 }
-
-/// Calls the macro `$then` with every format, by kind of kernel and module. A new format is named only here.
-macro_rules! with_formats {
-    ($then:ident) => {
-        $then! {
-            float float: F32, F16, BF16;
-            quantized legacy: Q4_0, Q4_1, Q5_0, Q5_1, Q8_0;
-            quantized k_quants: Q2_K, Q3_K, Q4_K, Q5_K, Q6_K;
-            quantized lookup: IQ4_NL, IQ4_XS, MXFP4;
-            quantized ternary: TQ1_0, TQ2_0;
-            quantized grid: IQ1_S, IQ1_M, IQ2_XXS, IQ2_XS, IQ2_S, IQ3_XXS, IQ3_S;
-        }
-    };
-}
-pub(crate) use with_formats;
 
 /// Decodes `bytes`, which are whole blocks of type `ty`, to the values that they stand for.
 ///

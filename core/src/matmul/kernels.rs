@@ -13,6 +13,9 @@ use crate::{Error, Level, Rounding, TensorType};
 /// A tensor type with its kernels.
 ///
 /// A program that names formats by their constants links in only those. [`Format::of`] links in all.
+///
+/// If `QUERNEL_FORMATS` is set at build time, as in `f32,q4_k,q6_k`, only those formats' kernels are compiled.
+/// The constant of any other still decodes, but [`Matrix::new`](super::Matrix::new) refuses it.
 #[derive(Clone, Copy)]
 pub struct Format(pub(super) &'static Kernels);
 
@@ -58,6 +61,15 @@ impl Kernels {
             }),
         }
     }
+
+    /// The same format, with no mention of its kernels to have them compiled.
+    const fn left_out(self) -> Self {
+        Self {
+            multiply: |_| unreachable!("no matrix has a format that is left out"),
+            interleaving: None,
+            ..self
+        }
+    }
 }
 
 macro_rules! formats {
@@ -66,13 +78,23 @@ macro_rules! formats {
             $($(
                 #[doc = concat!("[`TensorType::", stringify!($name), "`].")]
                 pub const $name: Self = {
-                    static KERNELS: Kernels = Kernels::$kind::<format::$family::$name>();
+                    static KERNELS: Kernels = {
+                        let kernels = Kernels::$kind::<format::$family::$name>();
+                        if cfg!($name) { kernels } else { kernels.left_out() }
+                    };
                     Self(&KERNELS)
                 };
             )*)*
 
-            /// Every format.
-            pub const ALL: &[Self] = &[$($(Self::$name,)*)*];
+            /// Every format that this build has kernels for.
+            pub const ALL: &[Self] = &[$($(#[cfg($name)] Self::$name,)*)*];
+
+            /// Whether `QUERNEL_FORMATS` left out the kernels. Unlike a search of `ALL`, this links in none.
+            #[inline]
+            pub(super) fn is_left_out(self) -> bool {
+                const LEFT_OUT: &[TensorType] = &[$($(#[cfg(not($name))] TensorType::$name,)*)*];
+                LEFT_OUT.contains(&self.ty())
+            }
         }
     };
 }
@@ -80,7 +102,7 @@ macro_rules! formats {
 with_formats!(formats);
 
 impl Format {
-    /// The format of a tensor type, if it has kernels.
+    /// The format of a tensor type, if this build has kernels for it.
     pub fn of(ty: TensorType) -> Option<Self> {
         Self::ALL.iter().copied().find(|format| format.ty() == ty)
     }

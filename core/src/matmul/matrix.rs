@@ -36,7 +36,8 @@ impl<'a> Matrix<'a> {
     ///
     /// # Errors
     ///
-    /// If a row is empty or not whole blocks, or `bytes` is not exactly `rows` of them.
+    /// If a row is empty or not whole blocks, `bytes` is not exactly `rows` of them, or the format is left out
+    /// of this build.
     #[inline]
     pub fn new(
         cpu: Cpu,
@@ -52,7 +53,8 @@ impl<'a> Matrix<'a> {
     ///
     /// # Errors
     ///
-    /// If a row is empty or not whole blocks, or `bytes` has the wrong length for the layout.
+    /// If a row is empty or not whole blocks, `bytes` has the wrong length for the layout, or the format is
+    /// left out of this build.
     #[inline]
     pub fn with_layout(
         cpu: Cpu,
@@ -62,6 +64,9 @@ impl<'a> Matrix<'a> {
         rows: usize,
         columns: usize,
     ) -> Result<Self, Error> {
+        if format.is_left_out() {
+            return Err(Error::Unsupported(format.ty()));
+        }
         let block = format.ty().block_values();
         if columns == 0 || !columns.is_multiple_of(block) {
             return Err(Error::PartialBlock { columns, block });

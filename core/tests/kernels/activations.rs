@@ -20,6 +20,7 @@ fn rounded(values: [f32; 32]) -> Vec<f32> {
 }
 
 #[test]
+#[cfg_attr(not(Q8_0), ignore = "its format is left out")]
 fn ties_go_to_even_and_the_largest_to_127() {
     let mut values = [0.0; 32];
     values[..8].copy_from_slice(&[-127.0, 0.5, 1.5, 2.5, -0.5, -1.5, 125.5, 126.6]);
@@ -27,6 +28,7 @@ fn ties_go_to_even_and_the_largest_to_127() {
 }
 
 #[test]
+#[cfg_attr(not(Q8_0), ignore = "its format is left out")]
 fn the_ends_of_the_range_of_floats_stay_finite() {
     assert_eq!(rounded([f32::from_bits(1); 32]), [0.0; 32]);
     assert!(rounded([-3e38; 32]).iter().all(|x| (x / -3e38 - 1.0).abs() < 1e-6));

@@ -238,6 +238,7 @@ fn wrong_sizes_are_errors() {
 }
 
 #[test]
+#[cfg_attr(not(Q8_0), ignore = "its format is left out")]
 fn rotated_and_plain_inputs_cannot_be_mixed_up() {
     with_matrix(Cpu::best(), &Kind { group: 32, columns: 32, ..USUAL }.file(4, 1), false, |rotated| {
         let (cpu, values, mut buffer, mut out) = (Cpu::best(), [1.0; 32], [0; 1024], [0.0]);

@@ -5,6 +5,7 @@ use quernel_core::{Activations, Attention, Cpu, Format, Matrix, f16_to_f32};
 use crate::{bits, cpus, same_everywhere};
 
 #[test]
+#[cfg_attr(not(F16), ignore = "its format is left out")]
 fn every_half_widens_exactly() {
     let weights: Vec<u8> = (0..=u16::MAX).flat_map(u16::to_le_bytes).collect();
     let products = same_everywhere(|cpu| {

@@ -2,8 +2,11 @@
 
 mod activations;
 mod attention;
+#[cfg(CQ)]
 mod cq;
+#[cfg_attr(not(CQ), allow(dead_code))]
 mod cq_files;
+mod formats;
 mod halves;
 mod ops;
 mod products;

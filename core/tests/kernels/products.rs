@@ -178,6 +178,7 @@ fn huge_tiny_and_zero_activations_stay_close() {
 }
 
 #[test]
+#[cfg_attr(not(Q8_0), ignore = "its format is left out")]
 fn subnormal_f16_scales_are_kept() {
     let mut case = Case::random(Format::Q8_0, 3, 2);
     case.weights.chunks_mut(34).for_each(|block| block[..2].copy_from_slice(&[3, 0]));
@@ -199,6 +200,7 @@ fn a_fault_in_the_input_reaches_every_output_of_its_token_alone() {
 }
 
 #[test]
+#[cfg_attr(not(Q5_0), ignore = "its format is left out")]
 fn any_row_count_equals_one_row_at_a_time() {
     for rows in [1, 511, 512, 513, 1536, 4164] {
         Case::random(Format::Q5_0, rows, 2).check_every_cell(std::slice::from_ref(&(0..rows)), &[1, 2]);
@@ -225,6 +227,7 @@ fn prepacked_rows_decode_as_they_did() {
 }
 
 #[test]
+#[cfg_attr(not(Q8_0), ignore = "its format is left out")]
 fn wrong_sizes_are_errors() {
     let (cpu, weights, mut buffer) = (Cpu::best(), [0; 68], [0; 2048]);
     let new = |rows, columns| Matrix::new(cpu, Format::Q8_0, &weights, rows, columns);

@@ -45,6 +45,7 @@ fn a_cq_size_that_would_wrap_to_the_right_one_is_refused() {
 }
 
 #[test]
+#[cfg_attr(not(F32), ignore = "its format is left out")]
 fn a_matrix_whose_size_would_wrap_to_nothing_is_refused() {
     let quarter = 1 << (usize::BITS - 2);
     let new = |rows, columns| Matrix::new(Cpu::best(), Format::F32, &[], rows, columns).err();
