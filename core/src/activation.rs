@@ -10,6 +10,13 @@ use crate::unroll::unroll;
 /// Activations are rounded and stored in spans of this many columns.
 pub const SPAN: usize = 256;
 
+/// One span of a token's `row`, which has to have `columns` values. The last span may be short.
+#[inline]
+pub(crate) fn span_of(row: &[f32], columns: usize, span: usize) -> Result<&[f32], Error> {
+    Error::check_length("a row of activations", columns, row.len())?;
+    row.chunks(SPAN).nth(span).ok_or(Error::Invalid("the span is not within the row"))
+}
+
 /// One token's span of activations, rounded to int8. Columns past the end of the row are zero.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -139,7 +146,7 @@ impl<'a> Activations<'a> {
         buffer: &'a mut [u8],
     ) -> Result<Self, Error> {
         Self::round_with(rounding, values, columns, buffer, |row, span, out| {
-            rounding.round_span(cpu, &row[span * SPAN..row.len().min((span + 1) * SPAN)], out)
+            rounding.round_span(cpu, span_of(row, columns, span)?, out)
         })
     }
 

@@ -9,6 +9,7 @@
 extern crate std;
 
 mod activation;
+mod any_matrix;
 mod attention;
 pub mod cq;
 pub mod encode;
@@ -25,6 +26,7 @@ mod unroll;
 pub mod work;
 
 pub use activation::{Activations, Rounding, SPAN};
+pub use any_matrix::AnyMatrix;
 pub use attention::{Attention, PIECE};
 pub use error::Error;
 pub use format::decode;

@@ -9,6 +9,7 @@ use super::codec::halves;
 use super::header::{Layout, Shape};
 use super::kernel::{self, Operand, Staging};
 use super::stage::stage;
+use crate::activation::span_of;
 use crate::isa::{Isa, Scalar, with_isa};
 use crate::matmul::Product;
 use crate::{Activations, Cpu, Error, Level, PANEL_ROWS, Rounding, SPAN, f16_to_f32};
@@ -66,10 +67,8 @@ impl<'a> Matrix<'a> {
     ///
     /// If `row` has another width or no such span, or `out` is not [`Rounding::span_bytes`] long.
     pub fn round_span(&self, row: &[f32], span: usize, out: &mut [u8]) -> Result<(), Error> {
-        Error::check_length("a row of activations", self.columns(), row.len())?;
-        if span >= row.len().div_ceil(SPAN) {
-            return Err(Error::Invalid("the span is not within the row"));
-        }
+        // Only the checks are wanted: an orthogonal rotation reads the whole row.
+        span_of(row, self.columns(), span)?;
         self.rounding().round_as_given(self.cpu, &self.rotate_span(row, span * SPAN), out)
     }
 

@@ -4,6 +4,7 @@ use core::fmt;
 use core::ops::Range;
 
 use super::{Format, Product};
+use crate::activation::span_of;
 use crate::{Activations, Cpu, Error, Level, Rounding};
 
 /// Ranges of rows that start and end at multiples of this waste no lanes on any instruction set.
@@ -179,6 +180,12 @@ impl<'a> Matrix<'a> {
             );
         }
         Ok(())
+    }
+
+    /// Rounds one span of a token's whole `row`.
+    #[inline]
+    pub(crate) fn round_span(&self, row: &[f32], span: usize, out: &mut [u8]) -> Result<(), Error> {
+        self.rounding().round_span(self.cpu, span_of(row, self.columns, span)?, out)
     }
 
     pub(super) fn cpu(&self) -> Cpu {

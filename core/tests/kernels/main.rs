@@ -1,6 +1,7 @@
 //! Every kernel against the scalar level bit for bit, and against f64 arithmetic on decoded values.
 
 mod activations;
+mod any_matrix;
 mod attention;
 #[cfg(CQ)]
 mod cq;
