@@ -1,37 +1,37 @@
 //! Runs quantized language models on CPUs, with the same bits everywhere.
 //!
 //! Open a [`Model`], make a [`Context`] of it, and ask that to [`answer`](Context::answer), where there is an
-//! example. [`resolve_model`] fetches and converts models, [`quantize()`] writes them, and a [`Pool`] can be
-//! used alone.
+//! example. A [`Workspace`] runs many [`Sequence`]s at once. [`resolve_model`] fetches and converts models,
+//! [`quantize()`] writes them, and a [`Pool`] can be used alone.
 
+mod cancel;
 mod context;
-mod cq;
-mod error;
 mod file;
-mod generate;
-#[cfg(feature = "hub")]
-mod hub;
-mod import;
+mod generation;
 mod model;
-mod os;
-mod pool;
-mod quantize;
-mod text;
 
-pub use context::{Canceller, Context, ContextOptions};
-pub use cq::CqTensor;
-pub use error::Error;
-pub use file::{
-    FileError, ForeignFile, GgufWriter, Metadata, ModelFile, OwnedValue, Tensor, TextError, decode_text,
-    printable, read_text,
-};
-pub use generate::{GenerateOptions, Generation, StopReason, TokenCounts};
 #[cfg(feature = "hub")]
-pub use hub::{HubError, HubSettings};
-pub use import::{Activity, ImportError, ImportOptions, ImportProgress, quantize, resolve_model};
-pub use model::{LoadOptions, Model, Residency};
-pub use os::levels::available_levels;
-pub use pool::{Pool, PoolOptions, PoolOptionsError, ThreadChoice, work};
-pub use quantize::{QuantizeError, Recipe, UnknownRecipe};
-pub use quernel_core::{Level, TensorType};
-pub use text::{ChatOptions, ChatTemplate, Message, Role, Sampler, Sampling, TokenError, Tokenizer};
+pub use quernel_base::error::HubError;
+pub use quernel_base::error::{ImportError, QuantizeError, UnknownRecipe};
+pub use quernel_base::printable::printable;
+#[cfg(feature = "hub")]
+pub use quernel_convert::HubSettings;
+pub use quernel_convert::{
+    Activity, GgufWriter, ImportOptions, ImportProgress, Metadata, OwnedValue, Recipe, quantize,
+    resolve_model,
+};
+pub use quernel_engine::{
+    ContextOptions, CqTensor, Error, FileError, ForeignFile, Helper, Level, LoadOptions, Pool, PoolOptions,
+    PoolOptionsError, Residency, Sequence, StateError, Tensor, TensorType, ThreadChoice, Workspace,
+    available_levels, gguf, work,
+};
+pub use quernel_text::{
+    ChatOptions, ChatTemplate, Decoder, GenerateOptions, Message, Role, Sampler, Sampling, StopReason,
+    TextError, TokenCounts, TokenError, Tokenizer, decode_text, read_text,
+};
+
+pub use self::cancel::{AnswerCanceller, Canceller};
+pub use self::context::Context;
+pub use self::file::ModelFile;
+pub use self::generation::Generation;
+pub use self::model::Model;

@@ -2,6 +2,7 @@
 
 mod damaged;
 mod foreign;
+mod keys;
 mod reading;
 mod shards;
 mod text;

@@ -7,6 +7,7 @@ mod input;
 mod output;
 mod progress;
 mod reply;
+mod state;
 mod values;
 
 use std::process::ExitCode;

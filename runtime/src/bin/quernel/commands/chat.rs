@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use quernel::{Canceller, Context, Error, GenerateOptions, Message};
+use quernel::{Canceller, Context, Error, GenerateOptions, Message, Role};
 
 use crate::engine::{Engine, MODEL_HELP};
 use crate::failure::{Failure, Result, failed};
 use crate::input::Lines;
 use crate::output;
 use crate::reply::{self, ReplyArgs};
+use crate::state::State;
 
 const HELP: &str =
     "Ctrl-C stops an answer, /undo forgets the last turn, /clear starts over, Ctrl-D or /exit leaves";
@@ -29,19 +30,46 @@ pub struct Args {
     reply: ReplyArgs,
     #[command(flatten)]
     engine: Engine,
+    #[command(flatten)]
+    state: State,
 }
 
 pub fn main(args: &Args) -> Result {
     let options = args.reply.options()?;
     let mut context = args.engine.load_for_text(&args.model, true)?;
+    let mut messages = resume(args.state.load(&mut context)?, args.reply.opening());
     let mut lines = Lines::open()?;
     catch_interrupts(context.canceller(), lines.is_terminal())?;
     if lines.is_terminal() {
         output::note(HELP);
+        if let turns @ 1.. = messages.iter().filter(|message| message.role == Role::User).count() {
+            output::note(format!("continuing a conversation of {}", output::counted(turns, "turn")));
+        }
     }
+    let outcome = converse(&mut context, &mut messages, &mut lines, &options);
+    // The turns before a failed one are worth keeping too.
+    args.state.save(&context, &messages).and(outcome)
+}
 
-    let mut messages = args.reply.opening();
-    let opening = messages.len();
+/// A saved conversation, with the `opening` in place of its own unless that is empty.
+fn resume(mut saved: Vec<Message>, opening: Vec<Message>) -> Vec<Message> {
+    if !opening.is_empty() {
+        saved.splice(..opening_len(&saved), opening);
+    }
+    saved
+}
+
+fn opening_len(messages: &[Message]) -> usize {
+    messages.iter().take_while(|message| message.role == Role::System).count()
+}
+
+fn converse(
+    context: &mut Context,
+    messages: &mut Vec<Message>,
+    lines: &mut Lines,
+    options: &GenerateOptions,
+) -> Result {
+    let opening = opening_len(messages);
     while let Some(line) = lines.read()? {
         match line.trim() {
             "" => {}
@@ -52,7 +80,7 @@ pub fn main(args: &Args) -> Result {
             _ => {
                 context.canceller().reset();
                 IS_ANSWERING.store(true, Ordering::SeqCst);
-                let outcome = take_turn(&mut context, &mut messages, line, &options);
+                let outcome = take_turn(context, messages, line, options);
                 IS_ANSWERING.store(false, Ordering::SeqCst);
                 match outcome {
                     // A person can go on after a failed turn; a script's later lines would make no sense.

@@ -8,6 +8,7 @@ use quernel::{Error, Message, read_text};
 use crate::engine::{Engine, MODEL_HELP};
 use crate::failure::{Result, failed};
 use crate::reply::{self, ReplyArgs};
+use crate::state::State;
 use crate::{input, output};
 
 #[derive(clap::Args)]
@@ -26,6 +27,8 @@ pub struct Args {
     reply: ReplyArgs,
     #[command(flatten)]
     engine: Engine,
+    #[command(flatten)]
+    state: State,
 }
 
 pub fn main(args: &Args) -> Result {
@@ -36,12 +39,12 @@ pub fn main(args: &Args) -> Result {
     if !args.raw && prompt.trim().is_empty() {
         return failed("the prompt is empty; give it after the model, with -f, or on standard input");
     }
+    args.state.load(&mut context)?;
 
-    let asked = Instant::now();
+    let (asked, mut messages) = (Instant::now(), args.reply.opening());
     let generation = if args.raw {
         context.complete(&prompt, &options)
     } else {
-        let mut messages = args.reply.opening();
         messages.push(Message::user(prompt));
         context.answer(&messages, &options)
     };
@@ -51,7 +54,10 @@ pub fn main(args: &Args) -> Result {
         )),
         error => Err(error.into()),
     })?;
-    if reply::show(generation, asked)?.filled_context {
+    let reply = reply::show(generation, asked)?;
+    messages.extend((!args.raw).then(|| Message::assistant(reply.text)));
+    args.state.save(&context, &messages)?;
+    if reply.filled_context {
         let capacity = context.capacity();
         output::warning(format!("the context is full ({capacity} tokens), so the reply is cut; raise --ctx"));
     }

@@ -1,0 +1,49 @@
+//! What can go wrong between text and tokens.
+
+use super::FileError;
+use crate::prelude::*;
+use crate::printable::{printable, quoted};
+
+/// Why a tokenizer, a chat template or a sampler failed.
+///
+/// Messages escape what they quote from a file; the fields hold it as it was.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message shows what its fields are")]
+pub enum TokenError {
+    /// A key is missing, or has a wrong value.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The kind of tokenizer is not supported.
+    #[error("the tokenizer {} is not supported; choose a model with gpt2, llama or gemma4", quoted(name))]
+    UnknownTokenizer { name: String },
+    /// The way of splitting words is not supported.
+    #[error(
+        "the pre-tokenizer {} is not supported; choose a model with one of: {}",
+        quoted(name),
+        supported.join(", ")
+    )]
+    UnknownPreTokenizer { name: String, supported: Vec<&'static str> },
+    /// The model has no chat template.
+    #[error(
+        "the model has no chat template (`tokenizer.chat_template`); give it raw text, or choose a chat model"
+    )]
+    NoTemplate,
+    /// The chat template is not valid Jinja, or is too large.
+    #[error("the chat template cannot be read: {}; give the model raw text instead", printable(reason))]
+    InvalidTemplate { reason: String },
+    /// The chat template raised an exception, met an error or passed a limit.
+    #[error("the chat template failed on these messages: {}", printable(reason))]
+    TemplateFailed { reason: String },
+    /// A sampling option is out of its range.
+    #[error("the {option} is {value}, but must be a finite number {allowed}")]
+    InvalidSampling { option: &'static str, value: f32, allowed: &'static str },
+    /// A logit is NaN or infinite.
+    #[error(
+        "the logit of token {token} is {value}; the weights may be damaged: try `quernel inspect --verify`"
+    )]
+    NonFiniteLogit { token: u32, value: f32 },
+    /// The sampler was given no logits.
+    #[error("there are no logits to sample from; evaluate a token first")]
+    NoLogits,
+}

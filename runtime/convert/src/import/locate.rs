@@ -1,0 +1,177 @@
+//! Tells what a `MODEL` argument names.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use quernel_base::error::{FileError, ForeignFile};
+
+use super::choose::{self, Gguf};
+use super::{ImportError, ImportOptions, is_bundle, weights};
+use crate::quantize::Recipe;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Run,
+    Quantize,
+}
+
+pub(super) enum Located {
+    Gguf(PathBuf),
+    Bundle(PathBuf),
+    Checkpoint { folder: PathBuf, name: String, recipe: Recipe },
+}
+
+/// What is asked of a folder or a repository.
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub place: &'a str,
+    /// What followed the colon.
+    pub wanted: Option<&'a str>,
+    pub purpose: Purpose,
+    pub is_local: bool,
+}
+
+pub(super) enum Selection<'a> {
+    Gguf(Gguf<'a>),
+    Checkpoint(Recipe),
+}
+
+pub(super) fn locate(
+    model: &Path,
+    purpose: Purpose,
+    options: &ImportOptions<'_>,
+) -> Result<Located, ImportError> {
+    match model.metadata() {
+        Ok(_) if is_bundle(model) => return Ok(Located::Bundle(model.into())),
+        Ok(found) if found.is_dir() => return in_folder(model, None, purpose),
+        Ok(_) => return Ok(Located::Gguf(model.into())),
+        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+            return Err(FileError::read(model, error).into());
+        }
+        Err(_) => {}
+    }
+    let missing = || ImportError::NotFound { path: model.into() };
+    let text = model.to_str().ok_or_else(missing)?;
+    if let Some((folder, wanted)) = text.rsplit_once(':')
+        && !wanted.starts_with(['/', '\\'])
+        && Path::new(folder).is_dir()
+    {
+        return in_folder(Path::new(folder), Some(wanted), purpose);
+    }
+    let (place, wanted) = hub_id(text, |owner| Path::new(owner).is_dir()).ok_or_else(missing)?;
+    in_repository(Request { place, wanted, purpose, is_local: false }, options)
+}
+
+#[cfg(feature = "hub")]
+use super::repository::in_repository;
+
+#[cfg(not(feature = "hub"))]
+fn in_repository(request: Request<'_>, _: &ImportOptions<'_>) -> Result<Located, ImportError> {
+    Err(ImportError::HubDisabled { repo: request.place.into() })
+}
+
+/// Splits `owner/repo:TYPE`, unless it looks more like a mistyped path and has no `hf.co/` before it.
+fn hub_id(text: &str, is_folder: impl Fn(&str) -> bool) -> Option<(&str, Option<&str>)> {
+    let address = text.strip_prefix("https://").unwrap_or(text);
+    let explicit = ["hf.co/", "huggingface.co/"].iter().find_map(|host| address.strip_prefix(host));
+    let id = explicit.map_or(text, |id| id.trim_end_matches('/'));
+    let (repo, wanted) = id.split_once(':').map_or((id, None), |(repo, wanted)| (repo, Some(wanted)));
+    let (owner, name) = repo.split_once('/')?;
+    let is_name = |part: &str| {
+        (1..=96).contains(&part.len())
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+            && part.trim_matches('.') == part
+    };
+    let extension = name.rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_lowercase());
+    let is_path =
+        ["gguf", "safetensors", "bin", "json", "weights"].contains(&&*extension) || is_folder(owner);
+    (is_name(owner) && is_name(name) && (explicit.is_some() || !is_path)).then_some((repo, wanted))
+}
+
+fn in_folder(folder: &Path, wanted: Option<&str>, purpose: Purpose) -> Result<Located, ImportError> {
+    let names = file_names(folder)?;
+    let request = Request { place: &folder.to_string_lossy(), wanted, purpose, is_local: true };
+    Ok(match request.select(&names)? {
+        Selection::Gguf(model) => Located::Gguf(folder.join(model.files[0])),
+        Selection::Checkpoint(recipe) => {
+            Located::Checkpoint { folder: folder.into(), name: folder_name(folder), recipe }
+        }
+    })
+}
+
+impl Request<'_> {
+    /// Decides between the GGUF files and the safetensors among `names`.
+    pub fn select<'a>(&self, names: &'a [String]) -> Result<Selection<'a>, ImportError> {
+        let has_checkpoint = weights::are_among(names);
+        // A local checkpoint may have been changed since a GGUF file was made of it.
+        let prefers_checkpoint =
+            self.wanted.is_none() && (self.is_local || self.purpose == Purpose::Quantize);
+        let models = choose::gguf_models(names);
+        if !(models.is_empty() || has_checkpoint && prefers_checkpoint) {
+            let preference = match self.purpose {
+                // The files of a folder may be unrelated models.
+                _ if self.is_local => &[],
+                Purpose::Run => choose::TO_RUN,
+                Purpose::Quantize => choose::TO_QUANTIZE,
+            };
+            match choose::choose(&models, self.wanted, preference, self.place) {
+                Err(ImportError::NoSuchType { wanted, .. })
+                    if has_checkpoint && wanted.parse::<Recipe>().is_ok() => {}
+                result => return Ok(Selection::Gguf(result?.clone())),
+            }
+        }
+        if has_checkpoint {
+            return Ok(Selection::Checkpoint(self.wanted.map_or(Ok(Recipe::Q8_0), str::parse)?));
+        }
+        let place = self.place.to_owned();
+        let is_pickle = |name: &&String| {
+            name.ends_with(".pth")
+                || name.ends_with(".pt")
+                || name.ends_with(".bin") && name.contains("model")
+        };
+        Err(if names.iter().any(|name| name == "adapter_config.json") {
+            FileError::Foreign { path: Some(place.into()), kind: ForeignFile::LoraAdapter }.into()
+        } else if let Some(file) = names.iter().find(is_pickle).cloned() {
+            ImportError::Pickle { place, file }
+        } else {
+            ImportError::NoModel { place }
+        })
+    }
+}
+
+/// The names in a folder, in order.
+pub(super) fn file_names(folder: &Path) -> Result<Vec<String>, FileError> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = entries.map_err(|error| FileError::read(folder, error))?;
+    let mut names: Vec<_> = entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort_unstable();
+    Ok(names)
+}
+
+pub(super) fn folder_name(folder: &Path) -> String {
+    last_part(&folder.canonicalize().unwrap_or_else(|_| folder.into()))
+}
+
+pub(super) fn last_part(path: &Path) -> String {
+    path.file_name().map_or("model".into(), |name| name.to_string_lossy().into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_are_told_from_paths() {
+        let id = |text| hub_id(text, |folder| folder == "models");
+        assert_eq!(id("Qwen/Qwen2.5-1.5B"), Some(("Qwen/Qwen2.5-1.5B", None)));
+        assert_eq!(id("a/b:q8_0"), Some(("a/b", Some("q8_0"))));
+        assert_eq!(id("a/b:x.gguf"), Some(("a/b", Some("x.gguf"))));
+        assert_eq!(id("hf.co/models/x.gguf"), Some(("models/x.gguf", None)));
+        assert_eq!(id("https://huggingface.co/a/b/"), Some(("a/b", None)));
+        for path in
+            ["a/x.GGUF", "models/x", "./x", "../x", "/a/b", "~/x", "a/b/c", "x", "a/", "a/..", r"C:\a/b"]
+        {
+            assert_eq!(id(path), None, "{path}");
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Gemma 4's dense text models.
+
+use quernel_core::ops::Gate;
+
+use super::{Checkpoint, Family};
+
+pub(super) const FAMILY: Family = Family {
+    name: "gemma4",
+    gate: Gate::Gelu,
+    scales_embedding: true,
+    scales_scores: false,
+    scales_layers: true,
+    normalizes_heads: true,
+    normalizes_values: true,
+    has_post_norms: true,
+    keys_may_be_values: true,
+    needs_window_pattern: true,
+    windows_have_own_heads: true,
+    has_layer_inputs: true,
+    checkpoint: Checkpoint {
+        tokenizer: Some("gemma4"),
+        tensor_names: &[("ffn_norm.weight", "pre_feedforward_layernorm.weight")],
+        ..Checkpoint::PLAIN
+    },
+    ..Family::PLAIN
+};

@@ -1,0 +1,28 @@
+//! LFM2, in which most layers are short gated convolutions.
+
+use super::{Checkpoint, Family};
+
+pub(super) const FAMILY: Family = Family {
+    name: "lfm2",
+    final_norm: "token_embd_norm.weight",
+    normalizes_heads: true,
+    has_convolutions: true,
+    checkpoint: Checkpoint {
+        epsilon: ("norm_eps", 1e-5),
+        rope_base: 1e6,
+        tokenizer: Some("lfm2"),
+        tensor_names: &[
+            ("token_embd_norm.weight", "embedding_norm.weight"),
+            ("attn_norm.weight", "operator_norm.weight"),
+            ("attn_q_norm.weight", "self_attn.q_layernorm.weight"),
+            ("attn_k_norm.weight", "self_attn.k_layernorm.weight"),
+            ("attn_output.weight", "self_attn.out_proj.weight"),
+            ("ffn_norm.weight", "ffn_norm.weight"),
+            ("ffn_gate.weight", "feed_forward.w1.weight"),
+            ("ffn_up.weight", "feed_forward.w3.weight"),
+            ("ffn_down.weight", "feed_forward.w2.weight"),
+        ],
+        ..Checkpoint::PLAIN
+    },
+    ..Family::PLAIN
+};

@@ -1,0 +1,12 @@
+//! Llama 2 and 3, and SmolLM2.
+
+use quernel_core::ops::Pairing;
+
+use super::{Checkpoint, Family};
+
+pub(super) const FAMILY: Family = Family {
+    name: "llama",
+    pairing: Pairing::Adjacent,
+    checkpoint: Checkpoint { rope_scalings: &["llama3"], ..Checkpoint::PLAIN },
+    ..Family::PLAIN
+};

@@ -1,0 +1,98 @@
+//! The buffers of a forward pass, reserved once. Their pages take memory only when they are first used.
+
+use core::ops::{Deref, DerefMut};
+
+use quernel_base::error::Error;
+use quernel_base::prelude::*;
+use quernel_core::PIECE;
+
+use crate::model::graph::{Graph, Heads, Mixer};
+use crate::os::buffer::Buffer;
+
+/// The most positions whose logits are computed at once.
+pub(crate) const LOGIT_ROWS: usize = 32;
+/// Tokens whose queries go over the cache together.
+pub(super) const TILE_TOKENS: usize = 16;
+/// Up to so many tokens are too few to share among threads, which share the pieces of the cache instead.
+pub(super) const SPLIT_TOKENS: usize = 8;
+
+/// Floats that start at a cache line.
+pub(super) struct Floats(Buffer);
+
+impl Floats {
+    pub fn new(rows: usize, columns: usize) -> Result<Self, Error> {
+        Buffer::of_shape(&[rows, columns, size_of::<f32>()]).map(Self)
+    }
+}
+
+impl Deref for Floats {
+    type Target = [f32];
+
+    #[inline]
+    fn deref(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+impl DerefMut for Floats {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+/// Each has a row for every token of a step, unless it says otherwise.
+pub(super) struct Buffers {
+    /// The residual stream.
+    pub stream: Floats,
+    /// What a layer adds to the stream, where that has a norm.
+    pub update: Floats,
+    /// Queries, or the three inputs of a convolution.
+    pub queries: Floats,
+    pub keys: Floats,
+    pub values: Floats,
+    /// The result of attention or a convolution.
+    pub mixed: Floats,
+    /// The inner layer of a feed-forward network.
+    pub hidden: Floats,
+    pub layer_inputs: Floats,
+    /// The cosines and sines of each RoPE.
+    pub rotations: Vec<Floats>,
+    /// The state of each query in each piece of the cache, where threads split the pieces.
+    pub partial_states: Floats,
+    /// Up to [`LOGIT_ROWS`] rows.
+    pub logits: Floats,
+}
+
+/// The largest `size` of any attention layer.
+pub(super) fn largest_of_heads(graph: &Graph, size: impl Fn(&Heads) -> usize) -> usize {
+    let of = |mixer: &Mixer| if let Mixer::Attention(attention) = mixer { size(&attention.shape) } else { 0 };
+    graph.layers.iter().map(|layer| of(&layer.mixer)).max().unwrap_or(0)
+}
+
+impl Buffers {
+    pub fn new(graph: &Graph, capacity: usize, batch: usize) -> Result<Self, Error> {
+        let rows = |columns| Floats::new(batch, columns);
+        let query_width = largest_of_heads(graph, Heads::query_width);
+        let key_width = largest_of_heads(graph, |heads| heads.kv_heads * heads.size);
+        let states = largest_of_heads(graph, |heads| heads.kv_heads * heads.group * heads.kernel.state_len());
+        let slice = graph.layer_inputs.as_ref().map_or(0, |inputs| inputs.norm.len());
+        Ok(Self {
+            stream: rows(graph.width)?,
+            update: rows(graph.width)?,
+            queries: rows(query_width.max(3 * graph.width))?,
+            keys: rows(key_width)?,
+            values: rows(key_width)?,
+            mixed: rows(query_width.max(graph.width))?,
+            hidden: rows(graph.layers.iter().map(|layer| layer.gate.rows).fold(slice, usize::max))?,
+            layer_inputs: rows(slice * graph.layers.len())?,
+            rotations: graph
+                .ropes
+                .iter()
+                .map(|rope| rows(2 * rope.frequencies.len()))
+                .collect::<Result<_, _>>()?,
+            partial_states: Floats::new(capacity.div_ceil(PIECE) * batch.min(SPLIT_TOKENS), states)?,
+            logits: Floats::new(batch.min(LOGIT_ROWS), graph.embedding.rows)?,
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! The forward pass: the one that every architecture runs, over the tokens of any number of sequences.
+
+mod attention;
+mod buffers;
+mod convolution;
+mod pass;
+mod products;
+mod profile;
+mod workers;
+
+pub(crate) use self::buffers::LOGIT_ROWS;
+pub(crate) use self::pass::{Pass, Segment, Sequences};
+#[cfg(feature = "std")]
+pub(crate) use self::profile::Profile;
+pub(crate) use self::workers::Observer;

@@ -1,0 +1,311 @@
+//! The layers, in order.
+//!
+//! Every buffer has a row for each token of a step, one segment after another. Products and norms run over all
+//! rows at once, and give a row the same bits whatever shares its call. Only the mixers see segments.
+
+use core::f32::consts::FRAC_1_SQRT_2;
+use core::ops::Range;
+
+use quernel_base::error::{Error, checked};
+use quernel_base::prelude::*;
+use quernel_core::ops;
+
+use super::attention::Attend;
+use super::buffers::Buffers;
+use super::convolution::convolve;
+use super::products::Input;
+use super::profile::{Profile, Step};
+use super::workers::{Observer, Workers};
+use crate::model::Model;
+use crate::model::graph::{Attention, Graph, Layer, LayerInput, LayerInputs, Mixer, Residual};
+use crate::os::buffer::room_for;
+use crate::sequence::Sequence;
+
+/// The sequences of a step, by index. It keeps the pass from being compiled again for each caller's type.
+pub(crate) trait Sequences {
+    fn count(&self) -> usize;
+
+    fn at(&mut self, index: usize) -> &mut Sequence;
+}
+
+impl<S: AsMut<Sequence>> Sequences for &mut [S] {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn at(&mut self, index: usize) -> &mut Sequence {
+        self[index].as_mut()
+    }
+}
+
+/// One sequence's part of a step.
+pub(crate) struct Segment {
+    pub sequence: usize,
+    pub positions: Range<usize>,
+    /// How many of the last positions need logits.
+    pub wanted: usize,
+}
+
+impl Segment {
+    fn rows(&self, rows: Rows) -> Range<usize> {
+        match rows {
+            Rows::All => self.positions.clone(),
+            Rows::Wanted => self.positions.end - self.wanted..self.positions.end,
+        }
+    }
+}
+
+/// The tokens that have a row in the buffers.
+#[derive(Clone, Copy, PartialEq)]
+enum Rows {
+    All,
+    /// Those that need logits.
+    Wanted,
+}
+
+impl Rows {
+    fn count(self, segments: &[Segment]) -> usize {
+        segments.iter().map(|segment| segment.rows(self).len()).sum()
+    }
+}
+
+/// Everything that a forward pass writes, but for the sequences' caches.
+pub(crate) struct Pass {
+    workers: Workers,
+    buffers: Buffers,
+    /// The token and the position of each row.
+    inputs: Vec<(u32, usize)>,
+    pub profile: Profile,
+}
+
+impl Pass {
+    /// For steps of up to `batch` tokens, in sequences of about `capacity`.
+    pub fn new(model: &Model, capacity: usize, batch: usize) -> Result<Self, Error> {
+        Ok(Self {
+            workers: Workers::new(model, batch)?,
+            buffers: Buffers::new(model.graph(), capacity, batch)?,
+            inputs: room_for(batch)?,
+            profile: Profile::default(),
+        })
+    }
+
+    pub fn observe(&mut self, observer: Observer) {
+        self.workers.observer = Some(observer);
+    }
+
+    /// Runs the segments through the layers. Afterwards the residual stream has the rows that need logits.
+    pub fn forward(&mut self, graph: &Graph, segments: &[Segment], sequences: &mut dyn Sequences) {
+        self.profile.resume();
+        self.inputs.clear();
+        for Segment { sequence, positions, .. } in segments {
+            let tokens = &sequences.at(*sequence).tokens()[positions.clone()];
+            self.inputs.extend(tokens.iter().copied().zip(positions.clone()));
+        }
+        self.embed(graph);
+        self.profile.ended(Step::Embedding);
+
+        // During prefill, tokens whose logits are not needed stop after the last layer that writes a cache.
+        let last_writer = graph.layers.iter().rposition(|layer| layer.mixer.writes_cache());
+        let mut rows = Rows::All;
+        for (index, layer) in graph.layers.iter().enumerate() {
+            let outputs = if Some(index) == last_writer { Rows::Wanted } else { rows };
+            self.mix(graph, layer, segments, sequences, [rows, outputs]);
+            if outputs != rows {
+                self.keep_wanted_rows(graph, segments);
+                rows = outputs;
+            }
+            let tokens = rows.count(segments);
+            if tokens == 0 {
+                break;
+            }
+            let Buffers { stream, update, mixed, .. } = &mut self.buffers;
+            add_residual(
+                &mut self.workers,
+                &layer.mixer_output,
+                mixed,
+                update,
+                &mut stream[..tokens * graph.width],
+            );
+            self.profile.ended(Step::MixerOutput);
+            self.feed_forward(graph, layer, tokens);
+            if let Some(input) = &layer.input {
+                self.add_layer_input(graph, input, index, tokens);
+            }
+            if let Some(scale) = layer.scale {
+                ops::scale(self.workers.cpu, &mut self.buffers.stream[..tokens * graph.width], scale);
+            }
+        }
+    }
+
+    /// What the last call of [`Self::logits`] left, and perhaps more.
+    pub fn latest_logits(&self) -> &[f32] {
+        &self.buffers.logits
+    }
+
+    /// The logits of some rows of the stream, which are at most [`LOGIT_ROWS`](super::buffers::LOGIT_ROWS).
+    pub fn logits(&mut self, graph: &Graph, rows: Range<usize>) -> &[f32] {
+        let Buffers { stream, logits, .. } = &mut self.buffers;
+        let (cpu, head, tokens) = (self.workers.cpu, graph.head(), rows.len());
+        self.profile.resume();
+        let input =
+            Input { values: &stream[rows.start * graph.width..], tokens, norm: Some(&graph.final_norm) };
+        self.workers.project(input, [head], [logits]);
+        let logits = &mut logits[..tokens * head.rows];
+        if let Some(cap) = graph.logit_cap {
+            ops::soft_cap(cpu, logits, cap);
+        }
+        self.profile.ended(Step::Head);
+        logits
+    }
+
+    fn embed(&mut self, graph: &Graph) {
+        let (workers, Buffers { stream, rotations, layer_inputs, .. }) =
+            (&mut self.workers, &mut self.buffers);
+        let (inputs, count) = (&self.inputs, self.inputs.len());
+        let (cpu, embedding) = (workers.cpu, graph.embedding.matrix());
+        workers.for_each_token(stream, count, graph.width, 8, |_, index, row| {
+            checked(embedding.decode_row(inputs[index].0 as usize, row));
+            ops::scale(cpu, row, graph.embedding_scale);
+        });
+        for (rope, rotations) in graph.ropes.iter().zip(rotations) {
+            workers.for_each_token(rotations, count, 2 * rope.frequencies.len(), 32, |_, index, row| {
+                checked(ops::rope_turns(inputs[index].1, &rope.frequencies, row));
+            });
+        }
+
+        let Some(LayerInputs { table, projection, norm }) = &graph.layer_inputs else { return };
+        workers.project(Input { values: stream, tokens: count, norm: None }, [projection], [layer_inputs]);
+        workers.for_each_token(layer_inputs, count, table.columns, 8, |scratch, index, row| {
+            ops::scale(cpu, row, 1.0 / libm::sqrtf(graph.width as f32));
+            row.chunks_mut(norm.len())
+                .for_each(|slice| checked(ops::rms_norm(cpu, slice, norm, graph.epsilon)));
+            let looked_up = &mut scratch.row[..table.columns];
+            checked(table.matrix().decode_row(inputs[index].0 as usize, looked_up));
+            ops::scale(cpu, looked_up, libm::sqrtf(norm.len() as f32));
+            checked(ops::add(cpu, row, looked_up));
+            ops::scale(cpu, row, FRAC_1_SQRT_2);
+        });
+    }
+
+    /// Attention or a convolution: caches the `inputs` rows of the stream, and writes the `outputs` to `mixed`.
+    fn mix(
+        &mut self,
+        graph: &Graph,
+        layer: &Layer,
+        segments: &[Segment],
+        sequences: &mut dyn Sequences,
+        [inputs, outputs]: [Rows; 2],
+    ) {
+        let Self { workers, buffers, profile, .. } = self;
+        let Buffers { stream, queries, keys, values, mixed, rotations, partial_states, .. } = buffers;
+        let input = Input { values: stream, tokens: inputs.count(segments), norm: Some(&layer.mixer_norm) };
+        match &layer.mixer {
+            Mixer::Attention(Attention { query, key, value, .. }) => match (&query.weights, key, value) {
+                (q, Some(k), Some(v)) => {
+                    workers.project(input, [q, &k.weights, &v.weights], [queries, keys, values])
+                }
+                (q, Some(k), None) => workers.project(input, [q, &k.weights], [queries, keys]),
+                (q, None, _) => workers.project(input, [q], [queries]),
+            },
+            Mixer::Convolution(layer) => workers.project(input, [&layer.input], [queries]),
+        }
+        profile.ended(Step::MixerInput);
+
+        let (mut row, mut out_row) = (0, 0);
+        for segment in segments.iter().filter(|segment| !segment.rows(inputs).is_empty()) {
+            let (batch, wanted) = (segment.rows(inputs), segment.rows(outputs));
+            let cache = &mut sequences.at(segment.sequence).caches.layers[layer.mixer.cache()];
+            let out = &mut mixed[out_row * layer.mixer_output.weights.columns..];
+            let rows = row..row + batch.len();
+            (row, out_row) = (rows.end, out_row + wanted.len());
+            let of = |width: usize| rows.start * width..rows.end * width;
+            match &layer.mixer {
+                Mixer::Attention(layer) => {
+                    let (rope, key_width) =
+                        (&graph.ropes[layer.rope], layer.shape.kv_heads * layer.shape.size);
+                    let attend = Attend {
+                        layer,
+                        cpu: workers.cpu,
+                        epsilon: graph.epsilon,
+                        pairing: rope.pairing,
+                        batch,
+                        wanted,
+                        rotations: &rotations[layer.rope][of(2 * rope.frequencies.len())],
+                        queries: &queries[of(layer.shape.query_width())],
+                        keys: &keys[of(key_width)],
+                        values: &values[of(key_width)],
+                    };
+                    attend.run(workers, cache, partial_states, out);
+                }
+                Mixer::Convolution(layer) => {
+                    convolve(workers, layer, cache, &queries[of(layer.input.rows)], [batch, wanted], out);
+                }
+            }
+        }
+        profile.ended(Step::Mixer);
+    }
+
+    /// Closes the gaps that the other rows leave, in every buffer that lasts from one layer to the next.
+    fn keep_wanted_rows(&mut self, graph: &Graph, segments: &[Segment]) {
+        let Buffers { stream, layer_inputs, rotations, .. } = &mut self.buffers;
+        let table_row = graph.layer_inputs.as_ref().map_or(0, |inputs| inputs.table.columns);
+        let rotations = rotations.iter_mut().zip(graph.ropes.iter().map(|rope| 2 * rope.frequencies.len()));
+        for (buffer, width) in [(stream, graph.width), (layer_inputs, table_row)].into_iter().chain(rotations)
+        {
+            let (mut end, mut kept) = (0, 0);
+            for segment in segments {
+                end += segment.positions.len();
+                buffer.copy_within((end - segment.wanted) * width..end * width, kept * width);
+                kept += segment.wanted;
+            }
+        }
+    }
+
+    fn feed_forward(&mut self, graph: &Graph, layer: &Layer, tokens: usize) {
+        let Buffers { stream, update, hidden, .. } = &mut self.buffers;
+        let stream = &mut stream[..tokens * graph.width];
+        let input = Input { values: stream, tokens, norm: Some(&layer.feed_forward_norm) };
+        self.workers.gated(input, graph.gate, [&layer.gate, &layer.up], hidden);
+        self.profile.ended(Step::GateAndUp);
+        add_residual(&mut self.workers, &layer.down, hidden, update, stream);
+        self.profile.ended(Step::Down);
+    }
+
+    fn add_layer_input(&mut self, graph: &Graph, input: &LayerInput, layer: usize, tokens: usize) {
+        let Buffers { stream, update, hidden, layer_inputs, .. } = &mut self.buffers;
+        let (cpu, slice) = (self.workers.cpu, input.gate.rows);
+        let stream = &mut stream[..tokens * graph.width];
+        let slices = &layer_inputs[..];
+        self.workers.project(Input { values: stream, tokens, norm: None }, [&input.gate], [hidden]);
+        self.workers.for_each_token(hidden, tokens, slice, 2, |_, token, row| {
+            checked(ops::gate(
+                cpu,
+                graph.gate,
+                row,
+                &slices[(token * graph.layers.len() + layer) * slice..][..slice],
+            ));
+        });
+        add_residual(&mut self.workers, &input.output, hidden, update, stream);
+        self.profile.ended(Step::LayerInput);
+    }
+}
+
+/// Adds to each row of `stream` the product of `residual` and that row of `values`.
+fn add_residual(
+    workers: &mut Workers,
+    residual: &Residual,
+    values: &[f32],
+    update: &mut [f32],
+    stream: &mut [f32],
+) {
+    let (cpu, epsilon, width) = (workers.cpu, workers.epsilon, residual.weights.rows);
+    let input = Input { values, tokens: stream.len() / width, norm: None };
+    let Some(norm) = &residual.norm else { return workers.accumulate(input, &residual.weights, stream) };
+    workers.project(input, [&residual.weights], [update]);
+    workers.for_each_token(stream, input.tokens, width, 3, |scratch, token, row| {
+        let normed = &mut scratch.row[..width];
+        normed.copy_from_slice(&update[token * width..][..width]);
+        checked(ops::rms_norm(cpu, normed, norm, epsilon));
+        checked(ops::add(cpu, row, normed));
+    });
+}

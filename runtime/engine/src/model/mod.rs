@@ -1,0 +1,210 @@
+//! Loading a model: from a file's keys and tensors to a graph of layers.
+
+mod build;
+mod config;
+mod fingerprint;
+pub(crate) mod graph;
+mod report;
+mod residency;
+mod tensors;
+mod weights;
+
+use core::fmt;
+#[cfg(feature = "std")]
+use std::sync::{Once, OnceLock};
+
+use quernel_base::error::Error;
+use quernel_base::{levels, setters};
+use quernel_core::{Cpu, Level};
+
+use self::config::Config;
+pub(crate) use self::config::LONGEST_CONTEXT;
+pub use self::config::{LARGEST_HEAD, MOST_LAYERS};
+use self::graph::Graph;
+pub use self::residency::Residency;
+pub(crate) use self::weights::Weights;
+use crate::family::Family;
+use crate::file::ModelFile;
+use crate::pool::Pool;
+#[cfg(feature = "std")]
+use crate::pool::PoolOptions;
+use crate::sync::Arc;
+
+/// How to load a model. No option changes its results.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LoadOptions {
+    /// The instruction set. Default `None`: the fastest that the CPU has.
+    pub level: Option<Level>,
+    /// Where the matrices are read from. Default: the mapped file.
+    pub residency: Residency,
+    /// Whether to copy quantized matrices into the order that their kernels read fastest. Default false.
+    pub prepack: bool,
+    /// The threads that the model's contexts share.
+    #[cfg(feature = "std")]
+    pub pool: PoolOptions,
+}
+
+impl LoadOptions {
+    setters!(level: Some(Level), residency: Residency, prepack: bool,);
+    #[cfg(feature = "std")]
+    setters!(pool: PoolOptions,);
+}
+
+/// A loaded model. Clones share it, and it can serve any number of sequences and workspaces at once.
+#[derive(Clone)]
+pub struct Model(Arc<Loaded>);
+
+struct Loaded {
+    file: ModelFile,
+    architecture: &'static str,
+    trained_context: usize,
+    cpu: Cpu,
+    graph: Graph,
+    pool: Pool,
+    #[cfg(feature = "std")]
+    populated: Once,
+    #[cfg(feature = "std")]
+    fingerprint: OnceLock<u64>,
+}
+
+impl Model {
+    /// Checks that `file` is a model that can run, and prepares it. By default no matrix is read yet.
+    ///
+    /// Without std it will run on the caller's thread alone.
+    pub fn load(file: ModelFile, options: &LoadOptions) -> Result<Self, Error> {
+        #[cfg(feature = "std")]
+        let pool = || Pool::new(&options.pool);
+        #[cfg(not(feature = "std"))]
+        let pool = || Pool::without_own_threads(1);
+        Self::load_with(file, options, &pool)
+    }
+
+    /// Like [`load`](Self::load), on the threads of `pool`, which other models may share.
+    pub fn load_on(file: ModelFile, options: &LoadOptions, pool: &Pool) -> Result<Self, Error> {
+        Self::load_with(file, options, &|| pool.clone())
+    }
+
+    /// A file that is refused starts no thread.
+    fn load_with(file: ModelFile, options: &LoadOptions, pool: &dyn Fn() -> Pool) -> Result<Self, Error> {
+        let cpu = match options.level {
+            Some(level) => levels::detect(level).ok_or(Error::Level { level })?,
+            None => levels::best(),
+        };
+        file.check_is_language_model()?;
+        let family = &Family::of(&file)?;
+        let config = Config::read(&file, family)?;
+        let mut graph = build::build(&file, family, &config, cpu)?;
+        #[cfg(feature = "std")]
+        warn_if_unoptimized();
+        let pool = pool();
+        residency::settle(&mut graph, options.residency, options.prepack, &pool)?;
+        Ok(Self(Arc::new(Loaded {
+            file,
+            architecture: family.name,
+            trained_context: config.trained_context,
+            cpu,
+            graph,
+            pool,
+            #[cfg(feature = "std")]
+            populated: Once::new(),
+            #[cfg(feature = "std")]
+            fingerprint: OnceLock::new(),
+        })))
+    }
+
+    /// The file that the model came from.
+    pub fn file(&self) -> &ModelFile {
+        &self.0.file
+    }
+
+    /// The architecture, as GGUF names it.
+    pub fn architecture(&self) -> &str {
+        self.0.architecture
+    }
+
+    /// The instruction set that the kernels run on.
+    pub fn level(&self) -> Level {
+        self.0.cpu.level()
+    }
+
+    /// The threads. While one workspace has them, others compute on their own callers.
+    pub fn pool(&self) -> &Pool {
+        &self.0.pool
+    }
+
+    /// The number of logits for each position.
+    pub fn vocab_size(&self) -> usize {
+        self.0.graph.embedding.rows
+    }
+
+    /// The longest context that the model was trained for.
+    pub fn trained_context(&self) -> usize {
+        self.0.trained_context
+    }
+
+    /// The number of layers.
+    pub fn layers(&self) -> usize {
+        self.0.graph.layers.len()
+    }
+
+    /// The number of values that stand for a token between layers.
+    pub fn width(&self) -> usize {
+        self.0.graph.width
+    }
+
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.0.graph
+    }
+
+    pub(crate) fn cpu(&self) -> Cpu {
+        self.0.cpu
+    }
+
+    /// Whether both are clones of one model.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// A hash of all that decides the logits. It reads every weight, and with std does so only once.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let compute = || fingerprint::of(self.file(), self.architecture(), self.graph(), self.pool());
+        #[cfg(feature = "std")]
+        return *self.0.fingerprint.get_or_init(compute);
+        #[cfg(not(feature = "std"))]
+        compute()
+    }
+
+    /// Maps the matrices' pages in bulk, once. That is quicker than a fault for each, and a prefetch of a page
+    /// that is not mapped does nothing.
+    #[cfg(feature = "std")]
+    pub(crate) fn populate(&self) {
+        self.0.populated.call_once(|| {
+            let (matrices, pool) = (self.graph().matrices(), self.pool());
+            let (workers, units) =
+                (&mut std::vec![(); pool.threads()], quernel_core::work::Units(matrices.len()));
+            pool.run(self.weight_bytes(), workers, units, |(), units, ()| {
+                matrices[units].iter().for_each(|weights| weights.bytes.populate());
+            });
+        });
+    }
+}
+
+/// Unoptimised kernels are so slow that a program looks hung, and nothing else would say why.
+#[cfg(feature = "std")]
+fn warn_if_unoptimized() {
+    use std::io::Write;
+    const WARNING: &str = "warning: quernel's kernels were compiled without optimisation, and will be hundreds of \
+        times slower; build with --release, or add to Cargo.toml:\n\n\
+        [profile.dev.package.quernel-core]\nopt-level = 3\ndebug-assertions = false\n\n";
+    static WARNED: Once = Once::new();
+    if !quernel_core::IS_OPTIMIZED {
+        WARNED.call_once(|| _ = std::io::stderr().write_all(WARNING.as_bytes()));
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model").field("architecture", &self.architecture()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,53 @@
+//! What a model can say of its kernels and of the memory that a step reads.
+
+use quernel_base::prelude::*;
+use quernel_core::work::Units;
+
+use super::Model;
+use super::graph::CacheShape;
+
+impl Model {
+    /// How a tensor of the file is used: the name of the kernel that multiplies it, which starts with its
+    /// instruction set, or else `lookup` or `vector`. `None` if the model does not use it as a matrix or vector.
+    pub fn kernel(&self, tensor: &str) -> Option<String> {
+        let graph = self.graph();
+        if let Some(weights) = graph.matrices().into_iter().find(|weights| weights.name == tensor) {
+            return Some(weights.matrix().kernel().to_string());
+        }
+        let mut tables = graph.layer_inputs.iter().map(|inputs| &inputs.table).chain([&graph.embedding]);
+        let stored = self.file().tensor(tensor)?;
+        let is_vector = stored.cq().is_none() && stored.rows() == 1 || tensor.ends_with(".conv.weight");
+        if tables.any(|table| table.name == tensor) {
+            Some("lookup".into())
+        } else {
+            is_vector.then(|| "vector".into())
+        }
+    }
+
+    /// The bytes of the matrices that one decode step reads.
+    pub fn weight_bytes(&self) -> u64 {
+        self.graph().matrices().iter().map(|weights| weights.bytes.len() as u64).sum()
+    }
+
+    /// The bytes of cache that a decode step reads once there are so many tokens in its context.
+    pub fn cache_bytes_read(&self, tokens: usize) -> u64 {
+        let graph = self.graph();
+        let read = |cache: CacheShape| {
+            tokens.min(cache.reach().unwrap_or(tokens)) as u64 * cache.bytes_per_position() as u64
+        };
+        graph.layers.iter().map(|layer| read(graph.caches[layer.mixer.cache()])).sum()
+    }
+
+    /// Reads the bytes of [`Self::weight_bytes`] on the pool and computes nothing, which shows how fast
+    /// memory would let a decode step be. Returns a checksum.
+    pub fn read_weights(&self) -> u64 {
+        const CHUNK: usize = 1 << 20;
+        let (cpu, matrices) = (self.cpu(), self.graph().matrices());
+        let chunks: Vec<&[u8]> = matrices.iter().flat_map(|weights| weights.bytes.chunks(CHUNK)).collect();
+        let mut sums = vec![0u64; self.pool().threads()];
+        self.pool().run(self.weight_bytes(), &mut sums, Units(chunks.len()), |sum, units, ()| {
+            *sum += chunks[units].iter().map(|chunk| u64::from(cpu.checksum(chunk))).sum::<u64>();
+        });
+        sums.iter().sum()
+    }
+}

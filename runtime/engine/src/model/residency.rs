@@ -1,0 +1,87 @@
+//! Where the weights live: in the file's mapping, or in memory of our own.
+
+use quernel_base::error::{Error, checked};
+use quernel_base::prelude::*;
+use quernel_core::PANEL_ROWS;
+use quernel_core::work::Grid;
+
+use super::graph::Graph;
+use super::weights::Weights;
+use crate::file::Bytes;
+use crate::os::buffer::Buffer;
+use crate::pool::Pool;
+
+/// Where a model's matrices are read from. Every choice gives the same bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Residency {
+    /// Straight from the mapped file, whose pages the OS shares among processes and may evict.
+    #[default]
+    Mapped,
+    /// From a copy, on huge pages where the OS offers them. Tables that are only looked up stay mapped.
+    Heap,
+}
+
+/// About how much is copied before the pages that it came from are released.
+const CHUNK_BYTES: usize = 1 << 20;
+const CACHE_LINE: usize = 64;
+
+/// Moves to one allocation the matrices that the options do not leave in the file.
+pub(super) fn settle(
+    graph: &mut Graph,
+    residency: Residency,
+    prepack: bool,
+    pool: &Pool,
+) -> Result<(), Error> {
+    let packed = |weights: &Weights| prepack.then(|| weights.prepacked()).flatten();
+    let mut moving: Vec<_> =
+        graph.matrices_mut().into_iter().map(|weights| (packed(weights), weights)).collect();
+    moving.retain(|(packed, _)| residency == Residency::Heap || packed.is_some());
+
+    let mut end = 0usize;
+    let place = |(packed, weights): &(Option<_>, &mut Weights)| {
+        let start = end.next_multiple_of(CACHE_LINE);
+        end = start
+            + if packed.is_some() {
+                weights.matrix().prepacked_bytes(weights.rows)
+            } else {
+                weights.bytes.len()
+            };
+        start..end
+    };
+    let places: Vec<_> = moving.iter().map(place).collect();
+    let mut buffer = Buffer::huge(end).map_err(Error::OutOfMemory)?;
+    for ((packed, weights), place) in moving.iter().zip(&places) {
+        copy(weights, packed.is_some(), &mut buffer[place.clone()], pool);
+    }
+    let bytes = Bytes::from(buffer);
+    for ((packed, weights), place) in moving.into_iter().zip(places) {
+        // A fault maps its neighbours too, so some pages have come back since they were released.
+        weights.bytes.release();
+        weights.bytes = bytes.slice(place);
+        if let Some(encoding) = packed {
+            weights.encoding = encoding;
+        }
+    }
+    Ok(())
+}
+
+fn copy(weights: &Weights, prepack: bool, out: &mut [u8], pool: &Pool) {
+    let (matrix, row_bytes) = (weights.matrix(), weights.bytes.len() / weights.rows);
+    let chunk_rows = (CHUNK_BYTES / row_bytes).max(1).next_multiple_of(PANEL_ROWS);
+    let chunks =
+        Grid::from(out).by_tiles(1, if prepack { matrix.prepacked_bytes(chunk_rows) } else { CHUNK_BYTES });
+    pool.run(weights.bytes.len() as u64, &mut vec![(); pool.threads()], chunks, |(), chunk, mut out| {
+        let source = if prepack {
+            let rows = chunk.start * chunk_rows..weights.rows.min(chunk.end * chunk_rows);
+            checked(matrix.prepack(rows.clone(), out.row_mut(0)));
+            rows.start * row_bytes..rows.end * row_bytes
+        } else {
+            let source = out.origin().1..out.origin().1 + out.columns();
+            out.row_mut(0).copy_from_slice(&weights.bytes[source.clone()]);
+            source
+        };
+        weights.bytes.slice(source).release();
+    });
+    weights.bytes.release();
+}

@@ -1,0 +1,112 @@
+//! Takes a file's tensors by name, checking their shapes and that none is left over.
+
+use alloc::collections::BTreeSet;
+
+use quernel_base::error::{Error, checked};
+use quernel_base::prelude::*;
+use quernel_base::printable::quoted;
+use quernel_core::{AnyMatrix, Cpu, Format, Layout, cq};
+
+use super::weights::{Encoding, Weights};
+use crate::file::{CqTensor, ModelFile, Tensor};
+
+pub(super) struct Tensors<'a> {
+    file: &'a ModelFile,
+    cpu: Cpu,
+    taken: BTreeSet<&'a str>,
+    /// The CQ matrices so far.
+    rotated: Vec<Weights>,
+}
+
+impl<'a> Tensors<'a> {
+    pub fn new(file: &'a ModelFile, cpu: Cpu) -> Result<Self, Error> {
+        file.check_tensor_types(|ty| Format::of(ty).is_some())?;
+        Ok(Self { file, cpu, taken: BTreeSet::new(), rotated: Vec::new() })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.file.tensor(name).is_some()
+    }
+
+    fn take(&mut self, name: &str) -> Result<&'a Tensor, Error> {
+        let tensor = self.file.tensor(name).ok_or_else(|| Error::MissingTensor { name: name.into() })?;
+        self.taken.insert(tensor.name());
+        Ok(tensor)
+    }
+
+    /// Allows the file to have a tensor that will not be used.
+    pub fn ignore(&mut self, name: &str) {
+        self.taken.extend(self.file.tensor(name).map(Tensor::name));
+    }
+
+    /// A matrix with any number of rows.
+    pub fn rows_of(&mut self, name: &str, columns: usize) -> Result<Weights, Error> {
+        let [rows, _] = self.take(name)?.shape();
+        self.matrix(name, rows, columns)
+    }
+
+    pub fn matrix(&mut self, name: &str, rows: usize, columns: usize) -> Result<Weights, Error> {
+        let tensor = self.take(name)?;
+        let found = tensor.shape();
+        if found != [rows, columns] {
+            return Err(Error::TensorShape { name: name.into(), expected: [rows, columns], found });
+        }
+        let (encoding, bytes) = match tensor.cq() {
+            Some(cq) => {
+                let (codec, metadata) = (cq.codec.clone(), cq.metadata.clone());
+                (Encoding::Cq { codec, metadata, rotation: self.rotation_of(cq) }, cq.data.clone())
+            }
+            None => {
+                let format = Format::of(tensor.ty()).expect("`new` checked the types");
+                (Encoding::Blocks(format, Layout::FileOrder), tensor.bytes())
+            }
+        };
+        let weights = Weights { name: name.into(), cpu: self.cpu, encoding, bytes, rows, columns };
+        self.rotated.extend(weights.rotation().map(|_| weights.clone()));
+        Ok(weights)
+    }
+
+    /// The number of an equal rotation, or else a new one. The matrices of a product, which are at most three,
+    /// are taken one after another.
+    fn rotation_of(&self, tensor: &CqTensor) -> usize {
+        let matrix = checked(cq::Matrix::new(self.cpu, &tensor.codec, &tensor.metadata, &tensor.data));
+        let agrees = |other: &&Weights| matches!(other.matrix(), AnyMatrix::Cq(other) if other.shares_input_with(&matrix));
+        self.rotated
+            .iter()
+            .rev()
+            .take(2)
+            .find(agrees)
+            .and_then(Weights::rotation)
+            .unwrap_or(self.rotated.len())
+    }
+
+    /// The values of a small tensor, row after row.
+    pub fn decoded(&mut self, name: &str, rows: usize, columns: usize) -> Result<Vec<f32>, Error> {
+        let weights = self.matrix(name, rows, columns)?;
+        let mut values = vec![0.0; rows * columns];
+        for (row, values) in values.chunks_mut(columns).enumerate() {
+            checked(weights.matrix().decode_row(row, values));
+        }
+        Ok(values)
+    }
+
+    pub fn vector(&mut self, name: &str, len: usize) -> Result<Vec<f32>, Error> {
+        self.decoded(name, 1, len)
+    }
+
+    /// A vector that is taken if the file has it, and has to be there if it is `needed`.
+    pub fn vector_if(&mut self, needed: bool, name: &str, len: usize) -> Result<Option<Vec<f32>>, Error> {
+        (needed || self.has(name)).then(|| self.vector(name, len)).transpose()
+    }
+
+    /// A tensor that nothing took would have changed the model's results, so it is an error.
+    pub fn finish(self, architecture: &str) -> Result<(), Error> {
+        match self.file.tensors().iter().find(|tensor| !self.taken.contains(tensor.name())) {
+            None => Ok(()),
+            Some(tensor) => Err(Error::Unsupported {
+                what: format!("the tensor {}", quoted(tensor.name())),
+                supported: format!("the tensors of a plain, dense {architecture} model"),
+            }),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A matrix that owns its bytes.
+
+use quernel_base::error::checked;
+use quernel_base::prelude::*;
+use quernel_core::{AnyMatrix, Cpu, Format, Layout, Matrix, cq};
+
+use crate::file::Bytes;
+use crate::sync::Arc;
+
+#[derive(Clone)]
+pub(crate) struct Weights {
+    pub name: String,
+    pub cpu: Cpu,
+    pub encoding: Encoding,
+    pub bytes: Bytes,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+#[derive(Clone)]
+pub(crate) enum Encoding {
+    Blocks(Format, Layout),
+    /// Matrices with the same number for their `rotation` turn their input alike.
+    Cq {
+        codec: Arc<cq::Codec>,
+        metadata: Bytes,
+        rotation: usize,
+    },
+}
+
+impl Weights {
+    #[inline]
+    pub fn matrix(&self) -> AnyMatrix<'_> {
+        let Self { cpu, ref bytes, rows, columns, .. } = *self;
+        checked(match self.encoding {
+            Encoding::Blocks(format, layout) => {
+                Matrix::with_layout(cpu, format, layout, bytes, rows, columns).map(AnyMatrix::Blocks)
+            }
+            Encoding::Cq { ref codec, ref metadata, .. } => {
+                cq::Matrix::new(cpu, codec, metadata, bytes).map(AnyMatrix::Cq)
+            }
+        })
+    }
+
+    /// Equal for matrices that round alike if they can share one prepared input.
+    #[inline]
+    pub fn rotation(&self) -> Option<usize> {
+        if let Encoding::Cq { rotation, .. } = self.encoding { Some(rotation) } else { None }
+    }
+
+    /// The encoding of the prepacked matrix, if that would be any faster.
+    pub fn prepacked(&self) -> Option<Encoding> {
+        match self.encoding {
+            Encoding::Blocks(format, _) => {
+                (format.ty().block_values() > 1).then_some(Encoding::Blocks(format, Layout::Prepacked))
+            }
+            Encoding::Cq { ref codec, ref metadata, rotation } => (!codec.is_prepacked()).then(|| {
+                Encoding::Cq { codec: codec.prepacked().into(), metadata: metadata.clone(), rotation }
+            }),
+        }
+    }
+}

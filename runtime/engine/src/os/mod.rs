@@ -1,0 +1,10 @@
+//! Every call that is specific to an operating system, each with a portable fallback.
+
+pub(crate) mod buffer;
+#[cfg(feature = "std")]
+pub(crate) mod cpu;
+#[cfg(feature = "std")]
+pub(crate) mod mapping;
+
+/// Whether there is virtual memory: files can be mapped, and reserved pages cost nothing until they are used.
+pub(crate) const CAN_MAP: bool = cfg!(all(feature = "std", any(unix, windows), not(miri)));

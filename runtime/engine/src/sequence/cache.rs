@@ -1,0 +1,140 @@
+//! What a sequence keeps of its tokens: KV caches and convolution inputs, and how far they can be rewound.
+//!
+//! Layers that read only recent positions keep them in rings. Writing to a ring destroys an old position, so
+//! rewinding far needs a snapshot, or else evaluating again from the start.
+
+use quernel_base::error::Error;
+use quernel_base::prelude::*;
+
+use crate::model::graph::CacheShape;
+use crate::os::buffer::Buffer;
+
+/// Rings hold enough to rewind at least this many tokens.
+pub(super) const FREE_REWIND: usize = 32;
+
+/// One layer's positions. Position `p` is kept in slot `p % slots`.
+pub(crate) struct LayerCache {
+    pub shape: CacheShape,
+    pub slots: usize,
+    pub bytes: Buffer,
+    /// A copy of a ring. A cache with a slot for every position overwrites none, and needs no copy.
+    pub(super) snapshot: Option<Buffer>,
+}
+
+pub(crate) struct Caches {
+    pub layers: Vec<LayerCache>,
+    /// How far behind the furthest position written every ring can still resume.
+    history: usize,
+    /// The positions that the caches can resume from.
+    pub(super) live: Resumable,
+    /// The positions that the snapshot can resume from. None is past the live ones.
+    pub(super) snapshot: Resumable,
+}
+
+/// From `first` to `last`, both included. Position 0 needs no cache, so it can always be resumed from.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Resumable {
+    pub first: usize,
+    pub last: usize,
+}
+
+impl Resumable {
+    /// The latest position up to `limit` that can be resumed from.
+    fn latest(self, limit: usize) -> usize {
+        if limit >= self.first { limit.min(self.last) } else { 0 }
+    }
+}
+
+/// The positions that a layer's cache holds. With fewer than `capacity` it is a ring.
+fn slots(shape: CacheShape, capacity: usize, batch: usize) -> usize {
+    let wanted = shape.reach().map_or(capacity, |reach| reach + batch.max(FREE_REWIND));
+    wanted.min(capacity).next_multiple_of(shape.granule())
+}
+
+impl LayerCache {
+    /// The bytes that hold the first `len` positions, or as many of those as a ring still has.
+    fn used(&self, len: usize) -> usize {
+        len.next_multiple_of(self.shape.granule()).min(self.slots) * self.shape.bytes_per_position()
+    }
+}
+
+impl Caches {
+    /// The bytes that [`Self::new`] reserves.
+    pub fn bytes(shapes: &[CacheShape], capacity: usize, batch: usize) -> u64 {
+        let with_snapshot = |&shape| {
+            let slots = slots(shape, capacity, batch);
+            slots as u64 * shape.bytes_per_position() as u64 * if slots < capacity { 2 } else { 1 }
+        };
+        shapes.iter().map(with_snapshot).sum()
+    }
+
+    pub fn new(shapes: &[CacheShape], capacity: usize, batch: usize) -> Result<Self, Error> {
+        let layer = |&shape: &CacheShape| {
+            let slots = slots(shape, capacity, batch);
+            let reserve = || Buffer::of_shape(&[slots, shape.bytes_per_position()]);
+            Ok(LayerCache {
+                shape,
+                slots,
+                bytes: reserve()?,
+                snapshot: (slots < capacity).then(reserve).transpose()?,
+            })
+        };
+        let layers: Vec<_> = shapes.iter().map(layer).collect::<Result<_, Error>>()?;
+        let rings = layers.iter().filter(|layer| layer.snapshot.is_some());
+        let history =
+            rings.filter_map(|ring| Some(ring.slots + 1 - ring.shape.reach()?)).fold(usize::MAX, usize::min);
+        Ok(Self { layers, history, live: Resumable::default(), snapshot: Resumable::default() })
+    }
+
+    /// Becomes a copy of `other`, which has the same sizes.
+    pub fn copy_from(&mut self, other: &Self) {
+        (self.live, self.snapshot) = (other.live, other.snapshot);
+        for (to, from) in self.layers.iter_mut().zip(&other.layers) {
+            copy(&mut to.bytes, &from.bytes, from.used(other.live.last));
+            if let (Some(to), Some(snapshot)) = (&mut to.snapshot, &from.snapshot) {
+                copy(to, snapshot, from.used(other.snapshot.last));
+            }
+        }
+    }
+
+    /// The number of positions that are cached.
+    pub fn len(&self) -> usize {
+        self.live.last
+    }
+
+    /// Notes that the layers have written `count` more positions.
+    pub fn advance(&mut self, count: usize) {
+        self.live.last += count;
+        self.live.first = self.live.first.max(self.len().saturating_sub(self.history));
+    }
+
+    /// Forgets the positions from `len` on, and as few before them as it can.
+    pub fn rewind(&mut self, len: usize) {
+        let limit = len.min(self.live.last);
+        if self.snapshot.latest(limit) > self.live.latest(limit) {
+            for layer in &mut self.layers {
+                let used = layer.used(self.snapshot.last);
+                layer.snapshot.iter().for_each(|snapshot| copy(&mut layer.bytes, snapshot, used));
+            }
+            self.live = self.snapshot;
+        }
+        // Other tokens will follow `len`, so what either copy has from there on is void.
+        for range in [&mut self.live, &mut self.snapshot] {
+            let last = range.latest(limit);
+            *range = if last == 0 { Resumable::default() } else { Resumable { last, ..*range } };
+        }
+    }
+
+    /// Makes the present position one that can be rewound to, however many tokens follow.
+    pub fn take_snapshot(&mut self) {
+        for layer in &mut self.layers {
+            let used = layer.used(self.live.last);
+            layer.snapshot.iter_mut().for_each(|snapshot| copy(snapshot, &layer.bytes, used));
+        }
+        self.snapshot = self.live;
+    }
+}
+
+fn copy(to: &mut [u8], from: &[u8], len: usize) {
+    to[..len].copy_from_slice(&from[..len]);
+}

@@ -1,0 +1,234 @@
+//! A sequence: tokens, and the caches that the model has made of them.
+
+pub(crate) mod cache;
+mod options;
+mod state;
+
+use core::fmt;
+use core::ops::Range;
+
+use quernel_base::error::Error;
+use quernel_base::prelude::*;
+
+use self::cache::Caches;
+pub use self::options::ContextOptions;
+use crate::model::Model;
+use crate::os::buffer::room_for;
+
+/// Tokens, with their KV cache. It owns no thread and no scratch memory, so many can be kept.
+///
+/// Giving it tokens only checks them and makes it wait. A [`Workspace`](crate::Workspace) evaluates them, with
+/// those of other sequences, and hands out the logits that were asked for. A position's logits depend only
+/// on the tokens up to it. After an error the sequence is still usable.
+pub struct Sequence {
+    model: Model,
+    capacity: usize,
+    /// The most tokens in one step, for which the rings have room.
+    batch: usize,
+    /// After a deep rewind the caches hold fewer, and the rest are evaluated with the next ones.
+    tokens: Vec<u32>,
+    pub(crate) caches: Caches,
+    request: Option<Request>,
+    evaluated: u64,
+}
+
+/// What a sequence waits for: its last tokens to be evaluated.
+#[derive(Clone, Copy)]
+struct Request {
+    /// The tokens that stay if it fails.
+    kept: usize,
+    /// The first position whose logits are wanted.
+    first_wanted: usize,
+    takes_snapshot: bool,
+}
+
+impl Model {
+    /// An empty sequence. Its memory is reserved now, and taken up as it is used.
+    pub fn sequence(&self, options: &ContextOptions) -> Result<Sequence, Error> {
+        let (capacity, batch) = self.capacity_and_batch(options)?;
+        Sequence::new(self, capacity, batch)
+    }
+}
+
+impl Sequence {
+    fn new(model: &Model, capacity: usize, batch: usize) -> Result<Self, Error> {
+        let (caches, tokens) = (Caches::new(&model.graph().caches, capacity, batch)?, room_for(capacity)?);
+        Ok(Self { model: model.clone(), capacity, batch, tokens, caches, request: None, evaluated: 0 })
+    }
+
+    /// The tokens so far, with those that are waiting.
+    pub fn tokens(&self) -> &[u32] {
+        &self.tokens
+    }
+
+    /// The most tokens that it can hold.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// The most of its tokens that one step takes.
+    pub fn batch(&self) -> usize {
+        self.batch
+    }
+
+    /// How many of its tokens have gone through the model, counting any that went again.
+    pub fn evaluated(&self) -> u64 {
+        self.evaluated
+    }
+
+    /// Whether it has tokens for the next step.
+    pub fn is_waiting(&self) -> bool {
+        self.request.is_some() && self.caches.len() < self.tokens.len()
+    }
+
+    /// Appends `tokens`, and asks for the logits of the token that follows them, in place of any that it was
+    /// waiting for.
+    ///
+    /// # Errors
+    /// If there are no tokens, one is outside the vocabulary, or they do not fit. Nothing has changed then.
+    pub fn push(&mut self, tokens: &[u32]) -> Result<(), Error> {
+        self.splice(self.tokens.len(), tokens, 1, false)
+    }
+
+    /// Like [`push`](Self::push), and asks for the logits that follow each of `tokens`.
+    pub fn push_each(&mut self, tokens: &[u32]) -> Result<(), Error> {
+        self.splice(self.tokens.len(), tokens, tokens.len(), false)
+    }
+
+    /// Makes `prompt` its tokens, and asks for the logits that follow. Only what differs from the tokens that it
+    /// has will be evaluated.
+    ///
+    /// It then takes a snapshot, so that coming back to the end of this prompt is cheap for every model.
+    ///
+    /// # Errors
+    /// As for [`push`](Self::push).
+    pub fn set_prompt(&mut self, prompt: &[u32]) -> Result<(), Error> {
+        self.replace(prompt, 1, true)
+    }
+
+    /// Like [`set_prompt`](Self::set_prompt) with no snapshot, and asks for the logits that follow each of the
+    /// last `wanted` tokens.
+    ///
+    /// # Errors
+    /// Also if `wanted` is 0, or more than there are tokens.
+    pub fn set_tokens(&mut self, tokens: &[u32], wanted: usize) -> Result<(), Error> {
+        self.replace(tokens, wanted, false)
+    }
+
+    /// Keeps only the first `len` tokens. If that drops any, it no longer waits.
+    ///
+    /// Sliding windows and convolutions forget old positions. For those, going back over 32 tokens from the
+    /// furthest point reached may mean that the next evaluation starts at the snapshot, or at the beginning.
+    pub fn rewind(&mut self, len: usize) {
+        if len < self.tokens.len() {
+            self.tokens.truncate(len);
+            self.caches.rewind(len);
+            self.request = None;
+        }
+    }
+
+    /// Stops waiting, and takes back the tokens that it was waiting with.
+    pub fn withdraw(&mut self) {
+        if let Some(request) = self.request {
+            self.rewind(request.kept);
+        }
+    }
+
+    /// A copy that goes its own way, for the price of copying the part of the cache that is in use.
+    pub fn fork(&self) -> Result<Self, Error> {
+        let mut fork = Self::new(&self.model, self.capacity, self.batch)?;
+        fork.tokens.extend_from_slice(&self.tokens);
+        fork.caches.copy_from(&self.caches);
+        fork.request = self.request;
+        Ok(fork)
+    }
+
+    fn replace(&mut self, tokens: &[u32], wanted: usize, takes_snapshot: bool) -> Result<(), Error> {
+        if !tokens.is_empty() && !(1..=tokens.len()).contains(&wanted) {
+            let option = "the number of logits wanted";
+            return Err(Error::InvalidOption { option, value: wanted, most: tokens.len() });
+        }
+        let common = self.tokens.iter().zip(tokens).take_while(|(old, new)| old == new).count();
+        let kept = common.min(tokens.len().saturating_sub(wanted));
+        self.splice(kept, &tokens[kept..], wanted, takes_snapshot)
+    }
+
+    /// Puts `tokens` after the first `kept`, and waits for the logits of the last `wanted`.
+    fn splice(
+        &mut self,
+        kept: usize,
+        tokens: &[u32],
+        wanted: usize,
+        takes_snapshot: bool,
+    ) -> Result<(), Error> {
+        self.check(tokens, kept)?;
+        let earlier = self.request.filter(|_| self.is_waiting());
+        self.rewind(kept);
+        self.tokens.extend_from_slice(tokens);
+        let kept = earlier.map_or(kept, |earlier| kept.min(earlier.kept));
+        self.request = Some(Request { kept, first_wanted: self.tokens.len() - wanted, takes_snapshot });
+        Ok(())
+    }
+
+    /// Checks that `tokens` can follow the first `after`.
+    fn check(&self, tokens: &[u32], after: usize) -> Result<(), Error> {
+        let (vocab_size, needed) = (self.model.vocab_size(), after + tokens.len());
+        match tokens.iter().find(|&&token| token as usize >= vocab_size) {
+            Some(&token) => Err(Error::UnknownToken { token, vocab_size }),
+            None if tokens.is_empty() => Err(Error::EmptyInput),
+            None if needed > self.capacity => Err(Error::ContextFull { needed, capacity: self.capacity }),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A sequence's side of a step.
+impl Sequence {
+    pub(crate) fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The next positions to evaluate, up to `most`.
+    pub(crate) fn next_positions(&self, most: usize) -> Range<usize> {
+        self.caches.len()..self.tokens.len().min(self.caches.len() + most.min(self.batch))
+    }
+
+    /// How many of the last of `positions` have their logits wanted.
+    pub(crate) fn wanted_among(&self, positions: &Range<usize>) -> usize {
+        self.request
+            .map_or(0, |request| positions.end.saturating_sub(request.first_wanted).min(positions.len()))
+    }
+
+    /// Notes that so many positions went through the model.
+    pub(crate) fn advance(&mut self, count: usize) {
+        self.caches.advance(count);
+        self.evaluated += count as u64;
+    }
+
+    /// Whether it was withdrawn during the step, and wants no more logits.
+    pub(crate) fn is_withdrawn(&self) -> bool {
+        self.request.is_none()
+    }
+
+    /// Ends the request if all of its logits have been handed out.
+    pub(crate) fn end_step(&mut self) {
+        if !self.is_waiting() && self.request.take().is_some_and(|request| request.takes_snapshot) {
+            self.caches.take_snapshot();
+        }
+    }
+}
+
+impl AsMut<Self> for Sequence {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl fmt::Debug for Sequence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sequence")
+            .field("tokens", &self.tokens.len())
+            .field("capacity", &self.capacity)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,54 @@
+//! The sizes of sequences and workspaces.
+
+use quernel_base::error::Error;
+use quernel_base::setters;
+
+use super::cache::Caches;
+use crate::model::{LONGEST_CONTEXT, Model};
+
+/// WebAssembly and bare metal commit memory as soon as it is reserved.
+const DEFAULT_SIZE: usize = if cfg!(any(target_family = "wasm", not(feature = "std"))) { 2048 } else { 8192 };
+const DEFAULT_BATCH: usize = 256;
+
+/// The sizes of a context, a sequence or a workspace. Neither changes any result.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ContextOptions {
+    /// The most tokens in a sequence. Default `None`: what the model was trained for, up to 8192, or 2048 in
+    /// WebAssembly and without std.
+    pub size: Option<usize>,
+    /// The most tokens in one step. Default `None`: 256.
+    pub batch: Option<usize>,
+}
+
+impl ContextOptions {
+    setters!(size: Some(usize), batch: Some(usize),);
+}
+
+impl Model {
+    /// The size of a context for which none is given.
+    pub fn default_context_size(&self) -> usize {
+        self.trained_context().min(DEFAULT_SIZE)
+    }
+
+    /// The bytes that the caches of such a sequence take when it is full.
+    pub fn cache_bytes(&self, options: &ContextOptions) -> Result<u64, Error> {
+        let (capacity, batch) = self.capacity_and_batch(options)?;
+        Ok(Caches::bytes(&self.graph().caches, capacity, batch))
+    }
+
+    /// The size and the batch, checked, with their defaults.
+    pub(crate) fn sizes(&self, options: &ContextOptions) -> Result<(usize, usize), Error> {
+        let within = |option, value| match value {
+            1..=LONGEST_CONTEXT => Ok(value),
+            _ => Err(Error::InvalidOption { option, value, most: LONGEST_CONTEXT }),
+        };
+        let capacity = within("the context size", options.size.unwrap_or(self.default_context_size()))?;
+        Ok((capacity, within("the batch size", options.batch.unwrap_or(DEFAULT_BATCH))?))
+    }
+
+    /// No step takes more of a sequence than it can hold.
+    pub(super) fn capacity_and_batch(&self, options: &ContextOptions) -> Result<(usize, usize), Error> {
+        self.sizes(options).map(|(capacity, batch)| (capacity, batch.min(capacity)))
+    }
+}

@@ -1,0 +1,57 @@
+//! `--state`: a context, and the conversation in it, kept from one run to the next.
+
+use std::path::PathBuf;
+
+use quernel::{Context, Error, Message, Role, printable};
+use quernel_convert::AtomicFile;
+
+use crate::failure::{Result, failed};
+
+const ROLES: [(Role, &str); 3] =
+    [(Role::System, "system"), (Role::User, "user"), (Role::Assistant, "assistant")];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Engine")]
+pub struct State {
+    /// Start from the context saved in this file, if there is one, and save it there at the end
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+}
+
+impl State {
+    /// Loads the file if it exists, and returns its conversation.
+    pub fn load(&self, context: &mut Context) -> Result<Vec<Message>> {
+        let Some(path) = &self.state else { return Ok(Vec::new()) };
+        // Now, and not after a conversation that would then be lost.
+        drop(AtomicFile::create(path)?);
+        if !path.exists() {
+            return Ok(Vec::new());
+        }
+        let reason = match context.load(path) {
+            Ok(note) => return Ok(conversation(&note).unwrap_or_default()),
+            Err(Error::ContextFull { needed, capacity }) => {
+                format!("it has {needed} tokens, but the context holds {capacity}; raise --ctx")
+            }
+            Err(Error::State(error)) => error.to_string(),
+            Err(error) => return Err(error.into()),
+        };
+        failed(format!("cannot load {}: {reason}", printable(&path.to_string_lossy())))
+    }
+
+    pub fn save(&self, context: &Context, messages: &[Message]) -> Result {
+        let Some(path) = &self.state else { return Ok(()) };
+        let name = |role| ROLES.iter().find(|(known, _)| *known == role).map(|(_, name)| *name);
+        let turns: Vec<_> = messages.iter().map(|turn| (name(turn.role), &turn.content)).collect();
+        Ok(context.save(path, &serde_json::to_string(&turns)?)?)
+    }
+}
+
+/// `None` for the note of another program.
+fn conversation(note: &str) -> Option<Vec<Message>> {
+    let turn = |(name, content): (String, String)| {
+        let mut message = Message::user(content);
+        message.role = ROLES.iter().find(|(_, known)| *known == name)?.0;
+        Some(message)
+    };
+    serde_json::from_str::<Vec<(String, String)>>(note).ok()?.into_iter().map(turn).collect()
+}

@@ -1,0 +1,191 @@
+//! From a prompt to streamed text: a decoder that drives a context. See `docs/library.md`.
+
+use std::fmt;
+
+use quernel_engine::Error;
+use quernel_text::{ChatOptions, Decoder, GenerateOptions, Message, StopReason, TokenCounts, TokenError};
+
+use crate::cancel::Canceller;
+use crate::context::Context;
+
+impl Context {
+    /// Starts the assistant's next turn of a conversation, through the model's chat template.
+    ///
+    /// Pass the whole conversation each time: what the context holds already is not evaluated again.
+    ///
+    /// ```
+    /// use quernel::{ContextOptions, GenerateOptions, Message, Model};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("model.gguf");
+    /// # let tiny = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/models/llama");
+    /// # quernel::quantize(tiny, &path, quernel::Recipe::Q8_0, &Default::default())?;
+    ///
+    /// let model = Model::open(path)?;
+    /// let mut context = model.context(&ContextOptions::default())?;
+    /// let options = GenerateOptions::default().max_tokens(16);
+    /// let mut answer = context.answer(&[Message::user("Why is the sky blue?")], &options)?;
+    /// while let Some(text) = answer.next_text()? {
+    ///     print!("{text}");
+    /// }
+    /// # assert!(answer.stop_reason().is_some() && answer.counts().generated > 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the model has no usable chat template, or as for [`generate`](Self::generate).
+    pub fn answer(
+        &mut self,
+        messages: &[Message],
+        options: &GenerateOptions,
+    ) -> Result<Generation<'_>, Error> {
+        let (canceller, model) = (self.next_answer.take(), self.model());
+        let mut chat = ChatOptions::default();
+        chat.thinking = options.thinking;
+        let prompt = model.chat_template()?.encode(model.tokenizer()?, messages, chat)?;
+        Generation::start(self, canceller, prompt, options, Decoder::answer)
+    }
+
+    /// Starts to continue plain text, after BOS if the model wants one. What spells a control token stays
+    /// text.
+    ///
+    /// # Errors
+    /// As for [`generate`](Self::generate).
+    pub fn complete(&mut self, text: &str, options: &GenerateOptions) -> Result<Generation<'_>, Error> {
+        let (canceller, tokenizer) = (self.next_answer.take(), self.model().tokenizer()?);
+        let bos = tokenizer.wanted_bos();
+        let prompt = bos.into_iter().chain(tokenizer.encode(text)).collect();
+        Generation::start(self, canceller, prompt, options, Decoder::continuation)
+    }
+
+    /// Evaluates `prompt`, as [`evaluate_prompt`](Self::evaluate_prompt) does, and starts to continue it.
+    ///
+    /// # Errors
+    /// If the prompt is empty, longer than the context or outside the model's vocabulary, a sampling option
+    /// is out of range, or the model has no usable tokenizer. Being cancelled is a [`StopReason`].
+    pub fn generate(&mut self, prompt: &[u32], options: &GenerateOptions) -> Result<Generation<'_>, Error> {
+        let canceller = self.next_answer.take();
+        Generation::start(self, canceller, prompt.to_vec(), options, Decoder::continuation)
+    }
+}
+
+/// Text that is generated as it is asked for. Dropping it stops early.
+///
+/// However it stops, the context is left with the prompt and all the [`tokens`](Self::tokens) but the last,
+/// which was chosen and not yet evaluated. If it is cancelled within the prompt, the context keeps only the
+/// part of that which it held before.
+pub struct Generation<'a> {
+    context: &'a mut Context,
+    /// This answer's own, beside the context's.
+    canceller: Option<Canceller>,
+    decoder: Decoder,
+    reused: usize,
+}
+
+impl<'a> Generation<'a> {
+    fn start(
+        context: &'a mut Context,
+        canceller: Option<Canceller>,
+        prompt: Vec<u32>,
+        options: &GenerateOptions,
+        new_decoder: fn(Vec<u32>, usize, &GenerateOptions) -> Result<Decoder, TokenError>,
+    ) -> Result<Self, Error> {
+        context.model().tokenizer()?;
+        let mut decoder = new_decoder(prompt.clone(), context.capacity(), options)?;
+        decoder.limit_to_batch(context.batch());
+        let evaluated_before = context.evaluated();
+        context.sequence.set_prompt(&prompt)?;
+        let mut generation = Self { context, canceller, decoder, reused: 0 };
+        generation.evaluate()?;
+        let Self { context, decoder, reused, .. } = &mut generation;
+        *reused = match decoder.stop_reason() {
+            Some(StopReason::Cancelled) => context.tokens().len(),
+            _ => prompt.len().saturating_sub((context.evaluated() - evaluated_before) as usize),
+        };
+        Ok(generation)
+    }
+
+    /// Generates until there is text to show, and returns it; or `None` once generation has stopped.
+    ///
+    /// A piece is never empty, and holds whole characters and no part of a stop string. Nothing is
+    /// allocated. The text is the model's own, and may hold control characters.
+    ///
+    /// # Errors
+    /// If the logits are not finite, which means that the weights are damaged.
+    pub fn next_text(&mut self) -> Result<Option<&str>, Error> {
+        loop {
+            if self.stop_reason().is_none() && self.context.canceller.take_with(self.canceller.as_ref()) {
+                self.decoder.cancel();
+            }
+            let model = self.context.model().clone();
+            let tokenizer = model.tokenizer()?;
+            if self.decoder.next_text(tokenizer).is_some() || self.stop_reason().is_some() {
+                return Ok(self.decoder.latest_text());
+            }
+            if let Some((tokens, wanted)) = self.decoder.propose(tokenizer) {
+                self.context.sequence.set_tokens(tokens, wanted)?;
+                self.evaluate()?;
+            }
+        }
+    }
+
+    /// Generates the rest of the text, and returns it whole.
+    ///
+    /// # Errors
+    /// As for [`next_text`](Self::next_text).
+    pub fn remaining_text(&mut self) -> Result<String, Error> {
+        let mut whole = String::new();
+        while let Some(text) = self.next_text()? {
+            whole.push_str(text);
+        }
+        Ok(whole)
+    }
+
+    /// Why generation stopped, once it has.
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        self.decoder.stop_reason()
+    }
+
+    /// The tokens generated so far, with any end token and those that spell a stop string.
+    pub fn tokens(&self) -> &[u32] {
+        self.decoder.tokens()
+    }
+
+    /// How many tokens were evaluated, reused, generated and guessed so far.
+    pub fn counts(&self) -> TokenCounts {
+        let mut counts = self.decoder.counts();
+        counts.reused = self.reused;
+        counts
+    }
+
+    /// Gives the decoder the logits that the context is waiting for.
+    fn evaluate(&mut self) -> Result<(), Error> {
+        let mut sampled = Ok(());
+        let mut accept = |logits: &[f32]| {
+            if let Err(error) = self.decoder.accept(logits) {
+                sampled = Err(error);
+            }
+        };
+        match self.context.finish(self.canceller.as_ref(), &mut accept) {
+            Err(Error::Cancelled) => self.decoder.cancel(),
+            outcome => outcome?,
+        }
+        Ok(sampled?)
+    }
+}
+
+impl Drop for Generation<'_> {
+    /// Takes back the guesses that were wrong or are not wanted.
+    fn drop(&mut self) {
+        let TokenCounts { prompt, generated, .. } = self.counts();
+        self.context.rewind(prompt + generated.saturating_sub(1));
+    }
+}
+
+impl fmt::Debug for Generation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Generation")
+            .field("counts", &self.counts())
+            .field("stop_reason", &self.stop_reason())
+            .finish_non_exhaustive()
+    }
+}

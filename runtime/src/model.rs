@@ -1,0 +1,150 @@
+//! The engine's model, with the tokenizer and the chat template of its file.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use quernel_engine::{ContextOptions, Error, Level, LoadOptions, Pool, PoolOptions, Sequence, Workspace};
+use quernel_text::{ChatTemplate, Tokenizer};
+
+use crate::file::ModelFile;
+
+/// A loaded model. Clones share it, and it can serve any number of [`Context`](crate::Context)s at once.
+#[derive(Clone)]
+pub struct Model(Arc<Loaded>);
+
+struct Loaded {
+    engine: quernel_engine::Model,
+    file: ModelFile,
+    tokenizer: OnceLock<Tokenizer>,
+    chat_template: OnceLock<ChatTemplate>,
+}
+
+impl Model {
+    /// Maps a GGUF file, or any shard of one, with default options and the pool's environment variables.
+    ///
+    /// [`resolve_model`](crate::resolve_model) gives the path for a folder or a hub id.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::load(ModelFile::open(path)?, &LoadOptions::default().pool(PoolOptions::from_env()?))
+    }
+
+    /// Checks that `file` is a model that can run, and prepares it. By default no matrix is read yet.
+    pub fn load(file: ModelFile, options: &LoadOptions) -> Result<Self, Error> {
+        Ok(Self::new(quernel_engine::Model::load(file.0.clone(), options)?, file))
+    }
+
+    /// Like [`load`](Self::load), on the threads of `pool`. Models that take turns should share one, or the
+    /// threads of each would spin while another works.
+    pub fn load_on(file: ModelFile, options: &LoadOptions, pool: &Pool) -> Result<Self, Error> {
+        Ok(Self::new(quernel_engine::Model::load_on(file.0.clone(), options, pool)?, file))
+    }
+
+    fn new(engine: quernel_engine::Model, file: ModelFile) -> Self {
+        Self(Arc::new(Loaded { engine, file, tokenizer: OnceLock::new(), chat_template: OnceLock::new() }))
+    }
+
+    /// The file that the model came from.
+    pub fn file(&self) -> &ModelFile {
+        &self.0.file
+    }
+
+    /// The model's tokenizer, which is built when it is first asked for.
+    pub fn tokenizer(&self) -> Result<&Tokenizer, Error> {
+        get_or_try(&self.0.tokenizer, || Ok(Tokenizer::from_file(self.file())?))
+    }
+
+    /// The model's chat template, which is compiled when it is first asked for.
+    pub fn chat_template(&self) -> Result<&ChatTemplate, Error> {
+        get_or_try(&self.0.chat_template, || Ok(ChatTemplate::from_file(self.file())?))
+    }
+
+    /// An empty sequence. Its memory is reserved now, and taken up as it is used.
+    pub fn sequence(&self, options: &ContextOptions) -> Result<Sequence, Error> {
+        self.0.engine.sequence(options)
+    }
+
+    /// A workspace for steps of up to [`batch`](field@ContextOptions::batch) tokens, from any of its sequences.
+    pub fn workspace(&self, options: &ContextOptions) -> Result<Workspace, Error> {
+        self.0.engine.workspace(options)
+    }
+
+    /// The architecture, as GGUF names it.
+    pub fn architecture(&self) -> &str {
+        self.0.engine.architecture()
+    }
+
+    /// The instruction set that the kernels run on.
+    pub fn level(&self) -> Level {
+        self.0.engine.level()
+    }
+
+    /// The threads. While one context has them, others compute on their own callers.
+    pub fn pool(&self) -> &Pool {
+        self.0.engine.pool()
+    }
+
+    /// The number of logits for each position.
+    pub fn vocab_size(&self) -> usize {
+        self.0.engine.vocab_size()
+    }
+
+    /// The longest context that the model was trained for.
+    pub fn trained_context(&self) -> usize {
+        self.0.engine.trained_context()
+    }
+
+    /// The size of a context for which none is given.
+    pub fn default_context_size(&self) -> usize {
+        self.0.engine.default_context_size()
+    }
+
+    /// The number of layers.
+    pub fn layers(&self) -> usize {
+        self.0.engine.layers()
+    }
+
+    /// The number of values that stand for a token between layers.
+    pub fn width(&self) -> usize {
+        self.0.engine.width()
+    }
+
+    /// How a tensor of the file is used: the name of the kernel that multiplies it, which starts with its
+    /// instruction set, or else `lookup` or `vector`. `None` if the model does not use it as a matrix or vector.
+    pub fn kernel(&self, tensor: &str) -> Option<String> {
+        self.0.engine.kernel(tensor)
+    }
+
+    /// The bytes of the matrices that one decode step reads.
+    pub fn weight_bytes(&self) -> u64 {
+        self.0.engine.weight_bytes()
+    }
+
+    /// The bytes that the cache of such a context takes when it is full.
+    pub fn cache_bytes(&self, options: &ContextOptions) -> Result<u64, Error> {
+        self.0.engine.cache_bytes(options)
+    }
+
+    /// The bytes of cache that a decode step reads once there are so many tokens in its context.
+    pub fn cache_bytes_read(&self, tokens: usize) -> u64 {
+        self.0.engine.cache_bytes_read(tokens)
+    }
+
+    /// Reads the bytes of [`Self::weight_bytes`] on the pool and computes nothing, which shows how fast
+    /// memory would let a decode step be. Returns a checksum.
+    pub fn read_weights(&self) -> u64 {
+        self.0.engine.read_weights()
+    }
+}
+
+fn get_or_try<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.engine.fmt(f)
+    }
+}

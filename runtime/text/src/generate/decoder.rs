@@ -1,0 +1,213 @@
+//! Sampling, drafting and stopping for one reply.
+
+use core::fmt;
+
+use quernel_base::error::TokenError;
+use quernel_base::prelude::*;
+
+use super::draft::{Drafter, MOST_GUESSES};
+use super::options::{GenerateOptions, StopReason, TokenCounts};
+use crate::sampler::Sampler;
+use crate::stream::TextStream;
+use crate::tokenizer::Tokenizer;
+
+/// Room for the text of any usual token, so that its buffer does not grow.
+const TEXT_ROOM: usize = 1024;
+
+/// One reply in progress. It borrows nothing and runs no model, so any number can share steps.
+///
+/// Until it has a [`stop_reason`](Self::stop_reason): evaluate what it [`propose`](Self::propose)s, let it
+/// [`accept`](Self::accept) the logits, and take its [`next_text`](Self::next_text) while there is any.
+pub struct Decoder {
+    sampler: Sampler,
+    drafter: Option<Drafter>,
+    most_guesses: usize,
+    stream: TextStream,
+    /// The prompt, the tokens that are handed out as text, those that are only chosen, and then guesses.
+    tokens: Vec<u32>,
+    /// Where the guesses start.
+    chosen: usize,
+    /// Whether the next logits follow the chosen tokens, and not a wrong guess.
+    expects_logits: bool,
+    /// What `next_text` returned last.
+    text: String,
+    max_tokens: usize,
+    capacity: usize,
+    counts: TokenCounts,
+    stop_reason: Option<StopReason>,
+}
+
+impl Decoder {
+    /// Starts to continue `prompt`, in a sequence that can hold `capacity` tokens.
+    ///
+    /// # Errors
+    /// If a sampling option is out of its range.
+    pub fn continuation(
+        prompt: Vec<u32>,
+        capacity: usize,
+        options: &GenerateOptions,
+    ) -> Result<Self, TokenError> {
+        Self::new(prompt, capacity, options, false)
+    }
+
+    /// Like [`continuation`](Self::continuation), for the prompt of a chat template. The reply is a text of its
+    /// own, and so loses the space that SentencePiece puts in front of one.
+    pub fn answer(prompt: Vec<u32>, capacity: usize, options: &GenerateOptions) -> Result<Self, TokenError> {
+        Self::new(prompt, capacity, options, true)
+    }
+
+    fn new(
+        mut tokens: Vec<u32>,
+        capacity: usize,
+        options: &GenerateOptions,
+        starts_text: bool,
+    ) -> Result<Self, TokenError> {
+        let max_tokens = options.max_tokens.unwrap_or(usize::MAX);
+        // If that much cannot be had at once, the tokens grow as they come.
+        _ = tokens.try_reserve_exact(max_tokens.min(capacity.saturating_sub(tokens.len()).saturating_add(1)));
+        Ok(Self {
+            sampler: Sampler::new(&options.sampling)?,
+            drafter: options.draft.then(Drafter::new),
+            most_guesses: MOST_GUESSES,
+            stream: TextStream::new(&options.stop, starts_text),
+            chosen: tokens.len(),
+            expects_logits: true,
+            text: String::with_capacity(TEXT_ROOM + options.stop.iter().map(String::len).max().unwrap_or(0)),
+            max_tokens,
+            capacity,
+            counts: TokenCounts { prompt: tokens.len(), ..TokenCounts::default() },
+            stop_reason: None,
+            tokens,
+        })
+    }
+
+    /// All the tokens that its sequence should have, and how many of the last need logits: the arguments of
+    /// `Sequence::set_tokens`. `None` once it has stopped, or while it has text to hand out.
+    pub fn propose(&mut self, tokenizer: &Tokenizer) -> Option<(&[u32], usize)> {
+        if self.stop_reason.is_some() || self.handed_out() < self.chosen {
+            return None;
+        }
+        // A prompt that is too long is for the sequence to refuse.
+        if self.chosen > self.capacity && self.counts.generated > 0 {
+            self.stop_reason = Some(StopReason::ContextFull);
+            return None;
+        }
+        self.tokens.truncate(self.chosen);
+        let mut guesses = [0; MOST_GUESSES];
+        let count = self.guess(tokenizer, &mut guesses);
+        self.tokens.extend_from_slice(&guesses[..count]);
+        self.counts.drafted += count;
+        self.expects_logits = true;
+        Some((&self.tokens, count + 1))
+    }
+
+    /// Takes the next row of the logits that were asked for. It samples for as long as the guesses were right,
+    /// and so sees just the rows that it would see with no guesses.
+    ///
+    /// # Errors
+    /// If a logit is not finite.
+    pub fn accept(&mut self, logits: &[f32]) -> Result<(), TokenError> {
+        if !core::mem::take(&mut self.expects_logits) || self.stop_reason.is_some() {
+            return Ok(());
+        }
+        let token = self.sampler.sample(logits, &self.tokens[..self.chosen])?;
+        if self.max_tokens == 0 {
+            self.stop_reason = Some(StopReason::Length);
+            return Ok(());
+        }
+        self.expects_logits = self.tokens.get(self.chosen) == Some(&token);
+        if self.expects_logits {
+            self.counts.accepted += 1;
+        } else {
+            self.tokens.truncate(self.chosen);
+            self.tokens.push(token);
+        }
+        self.chosen += 1;
+        Ok(())
+    }
+
+    /// The next text that can be shown, or `None` if it needs logits first or has stopped.
+    ///
+    /// The text is never empty, and holds whole characters and no part of a stop string.
+    pub fn next_text(&mut self, tokenizer: &Tokenizer) -> Option<&str> {
+        self.text.clear();
+        while self.text.is_empty() && self.stop_reason.is_none() && self.handed_out() < self.chosen {
+            self.stop_reason = self.hand_out(tokenizer);
+        }
+        if self.stop_reason.is_some() {
+            self.text.push_str(self.stream.finish());
+        }
+        self.latest_text()
+    }
+
+    /// Stops it, unless it has stopped. [`next_text`](Self::next_text) then releases any text that was held back.
+    pub fn cancel(&mut self) {
+        self.stop_reason.get_or_insert(StopReason::Cancelled);
+    }
+
+    /// Why it stopped, once it has.
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        self.stop_reason
+    }
+
+    /// The tokens generated so far, with any end token and those that spell a stop string.
+    pub fn tokens(&self) -> &[u32] {
+        &self.tokens[self.counts.prompt..self.handed_out()]
+    }
+
+    /// How many tokens were generated and guessed so far. It cannot know of any that were reused.
+    pub fn counts(&self) -> TokenCounts {
+        self.counts
+    }
+
+    /// What [`next_text`](Self::next_text) returned last.
+    #[doc(hidden)]
+    pub fn latest_text(&self) -> Option<&str> {
+        Some(&*self.text).filter(|text| !text.is_empty())
+    }
+
+    /// Guesses only as many tokens as fit in a step of `batch`.
+    #[doc(hidden)]
+    pub fn limit_to_batch(&mut self, batch: usize) {
+        self.most_guesses = batch - 1;
+    }
+
+    /// How many of `tokens` the caller knows of.
+    fn handed_out(&self) -> usize {
+        self.counts.prompt + self.counts.generated
+    }
+
+    /// Writes the guesses that could save a step to `out`, and returns their number.
+    fn guess(&self, tokenizer: &Tokenizer, out: &mut [u32]) -> usize {
+        let Some(drafter) = &self.drafter else { return 0 };
+        let room = self.capacity.saturating_sub(self.chosen);
+        let most = room.min(self.most_guesses).min(self.max_tokens.saturating_sub(self.counts.generated + 1));
+        let guesses = drafter.guesses(&self.tokens).take(most).take_while(|&token| !tokenizer.is_end(token));
+        out.iter_mut().zip(guesses).map(|(slot, token)| *slot = token).count()
+    }
+
+    /// Turns the next chosen token into text, and says whether it is the last.
+    fn hand_out(&mut self, tokenizer: &Tokenizer) -> Option<StopReason> {
+        let token = self.tokens[self.handed_out()];
+        self.counts.generated += 1;
+        if tokenizer.is_end(token) {
+            return Some(StopReason::EndToken(token));
+        }
+        let known = &self.tokens[..self.handed_out()];
+        if let Some(drafter) = &mut self.drafter {
+            drafter.observe(known);
+        }
+        self.text.push_str(self.stream.push(tokenizer, token));
+        let length = (self.counts.generated == self.max_tokens).then_some(StopReason::Length);
+        self.stream.stopped_by().map(StopReason::StopString).or(length)
+    }
+}
+
+impl fmt::Debug for Decoder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Decoder")
+            .field("counts", &self.counts)
+            .field("stop_reason", &self.stop_reason)
+            .finish_non_exhaustive()
+    }
+}

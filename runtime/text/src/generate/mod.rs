@@ -1,0 +1,8 @@
+//! From logits to streamed text, whoever computes the logits.
+
+mod decoder;
+mod draft;
+mod options;
+
+pub use decoder::Decoder;
+pub use options::{GenerateOptions, StopReason, TokenCounts};

@@ -1,0 +1,30 @@
+//! Between text and tokens, for quernel: tokenizers, sampling, drafting, streaming and chat templates.
+//!
+//! Without the feature `std` it needs only an allocator, and has everything but templates and text files.
+//! Hidden items serve quernel's other crates, and may change in any release.
+#![cfg_attr(not(any(feature = "std", test)), no_std)]
+
+extern crate alloc;
+
+#[cfg(feature = "std")]
+mod chat;
+#[cfg(feature = "std")]
+mod encoding;
+mod generate;
+mod sampler;
+mod stream;
+mod tokenizer;
+
+#[cfg(feature = "std")]
+pub use quernel_base::error::TextError;
+pub use quernel_base::error::TokenError;
+
+#[cfg(feature = "std")]
+pub use self::chat::{ChatOptions, ChatTemplate, Message, Role};
+#[cfg(feature = "std")]
+pub use self::encoding::{decode_text, read_text};
+pub use self::generate::{Decoder, GenerateOptions, StopReason, TokenCounts};
+pub use self::sampler::{Sampler, Sampling};
+pub use self::tokenizer::Tokenizer;
+#[doc(hidden)]
+pub use self::tokenizer::token_type;

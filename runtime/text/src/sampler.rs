@@ -1,0 +1,264 @@
+//! Choosing the next token from logits.
+
+use core::cmp::Ordering;
+
+use quernel_base::error::TokenError;
+use quernel_base::prelude::*;
+use quernel_base::setters;
+
+/// How tokens are chosen. The steps apply in the order of the fields, as in transformers.
+///
+/// ```
+/// # use quernel_text as quernel;
+/// let sampling = quernel::Sampling::default().temperature(0.2).seed(7);
+/// let mut sampler = quernel::Sampler::new(&sampling)?;
+/// assert_eq!(sampler.sample(&[0.0, 9.0, 1.0], &[])?, 1);
+/// # Ok::<(), quernel::TokenError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sampling {
+    /// Divides the positive logits of recent tokens and multiplies their negative ones. Default 1: off.
+    pub repeat_penalty: f32,
+    /// How many of the last tokens count as recent. Default 64.
+    pub repeat_window: usize,
+    /// Divides the logits; 0 always takes the likeliest token. Default 0.7.
+    pub temperature: f32,
+    /// Keeps this many of the likeliest tokens; 0 keeps all. Default 40.
+    pub top_k: usize,
+    /// Keeps the fewest tokens whose probabilities reach this sum; 1 keeps all. Default 0.95.
+    pub top_p: f32,
+    /// Drops tokens less likely than this fraction of the likeliest; 0 keeps all. Default 0.05.
+    pub min_p: f32,
+    /// A seed gives the same tokens on every platform. Default `None`: a fresh seed for each sampler, or
+    /// 0 without std, where there is nothing to draw one from.
+    pub seed: Option<u64>,
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        Self {
+            repeat_penalty: 1.0,
+            repeat_window: 64,
+            temperature: 0.7,
+            top_k: 40,
+            top_p: 0.95,
+            min_p: 0.05,
+            seed: None,
+        }
+    }
+}
+
+impl Sampling {
+    setters!(
+        repeat_penalty: f32, repeat_window: usize, temperature: f32, top_k: usize, top_p: f32, min_p: f32,
+        seed: Some(u64),
+    );
+
+    /// Always takes the likeliest token, and the lowest id among equals.
+    pub fn greedy() -> Self {
+        Self { temperature: 0.0, ..Self::default() }
+    }
+
+    fn validate(&self) -> Result<(), TokenError> {
+        let Self { repeat_penalty, temperature, top_p, min_p, .. } = *self;
+        let rules = [
+            ("repeat penalty", repeat_penalty, repeat_penalty > 0.0, "above 0 (1 is off)"),
+            ("temperature", temperature, temperature >= 0.0, "of 0 or more (0 is greedy)"),
+            ("top-p", top_p, (0.0..=1.0).contains(&top_p), "from 0 to 1 (1 is off)"),
+            ("min-p", min_p, (0.0..=1.0).contains(&min_p), "from 0 to 1 (0 is off)"),
+        ];
+        match rules.into_iter().find(|&(_, value, holds, _)| !(holds && value.is_finite())) {
+            Some((option, value, _, allowed)) => Err(TokenError::InvalidSampling { option, value, allowed }),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Chooses tokens. Its only state is a random number generator, which steps exactly once for each token.
+#[derive(Clone, Debug)]
+pub struct Sampler {
+    options: Sampling,
+    random: SplitMix64,
+    /// The tokens under penalty, sorted.
+    recent: Vec<u32>,
+    candidates: Vec<Candidate>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Candidate {
+    token: u32,
+    logit: f32,
+    /// Its probability over that of the likeliest token.
+    weight: f32,
+}
+
+impl Candidate {
+    fn new(token: u32, logit: f32) -> Self {
+        // Adding zero makes the two zeros one.
+        Self { token, logit: logit + 0.0, weight: 0.0 }
+    }
+
+    /// A total order, so that no result depends on how the standard library sorts.
+    fn likeliest_first(a: &Self, b: &Self) -> Ordering {
+        b.logit.total_cmp(&a.logit).then(a.token.cmp(&b.token))
+    }
+}
+
+impl Sampler {
+    /// A sampler with these options.
+    ///
+    /// # Errors
+    /// [`TokenError::InvalidSampling`] if an option is out of its range.
+    pub fn new(options: &Sampling) -> Result<Self, TokenError> {
+        options.validate()?;
+        #[cfg(feature = "std")]
+        let seed = options
+            .seed
+            .unwrap_or_else(|| std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0));
+        #[cfg(not(feature = "std"))]
+        let seed = options.seed.unwrap_or(0);
+        Ok(Self {
+            options: options.clone(),
+            random: SplitMix64(seed),
+            recent: Vec::new(),
+            candidates: Vec::new(),
+        })
+    }
+
+    /// Chooses the token that follows `history`, which only the repeat penalty reads.
+    /// Only the first call allocates.
+    ///
+    /// # Errors
+    /// If a logit is NaN or infinite, or there are none.
+    pub fn sample(&mut self, logits: &[f32], history: &[u32]) -> Result<u32, TokenError> {
+        if logits.is_empty() {
+            return Err(TokenError::NoLogits);
+        }
+        let count = match self.options {
+            Sampling { temperature: 0.0, .. } => 1,
+            Sampling { top_k: 0, .. } => logits.len(),
+            Sampling { top_k, .. } => top_k.min(logits.len()),
+        };
+        self.gather_recent(logits, history, count);
+        self.gather_likeliest(logits, count)?;
+        if self.candidates.len() > 1 {
+            self.weigh_and_trim();
+        }
+        let goal = self.random.fraction() * total_weight(&self.candidates);
+        Ok(self.candidates[last_needed(&self.candidates, goal)].token)
+    }
+
+    /// Starts the candidates with the recent tokens, penalized.
+    fn gather_recent(&mut self, logits: &[f32], history: &[u32], count: usize) {
+        let penalty = self.options.repeat_penalty;
+        let window = if penalty == 1.0 { 0 } else { self.options.repeat_window };
+        let most_recent = window.min(logits.len());
+        self.recent.clear();
+        self.recent.reserve(most_recent);
+        let recent = history.iter().rev().take(window);
+        self.recent.extend(recent.filter(|&&token| (token as usize) < logits.len()));
+        self.recent.sort_unstable();
+        self.recent.dedup();
+
+        self.candidates.clear();
+        self.candidates.reserve((2 * count + most_recent + CHUNK).min(logits.len()));
+        self.candidates.extend(self.recent.iter().map(|&token| {
+            let logit = logits[token as usize];
+            let penalized = if logit > 0.0 { logit / penalty } else { logit * penalty };
+            Candidate::new(token, penalized.clamp(f32::MIN, f32::MAX))
+        }));
+    }
+
+    /// Adds the other tokens, and leaves the `count` likeliest. Once a floor is known, nearly every chunk is
+    /// dismissed by one vectorised test.
+    fn gather_likeliest(&mut self, logits: &[f32], count: usize) -> Result<(), TokenError> {
+        let mut floor = f32::NEG_INFINITY;
+        for (index, chunk) in logits.chunks(CHUNK).enumerate() {
+            if chunk.try_into().is_ok_and(|chunk| all_finite_and_below(chunk, floor)) {
+                continue;
+            }
+            for (offset, &logit) in chunk.iter().enumerate() {
+                let token = (index * CHUNK + offset) as u32;
+                if !logit.is_finite() {
+                    return Err(TokenError::NonFiniteLogit { token, value: logit });
+                }
+                if logit >= floor && self.recent.binary_search(&token).is_err() {
+                    self.candidates.push(Candidate::new(token, logit));
+                }
+            }
+            if self.candidates.len() >= 2 * count {
+                floor = self.keep_likeliest(count);
+            }
+        }
+        if count < logits.len() {
+            self.keep_likeliest(count);
+            self.candidates.sort_unstable_by(Candidate::likeliest_first);
+        }
+        Ok(())
+    }
+
+    /// Returns the lowest logit kept.
+    fn keep_likeliest(&mut self, count: usize) -> f32 {
+        let lowest = self.candidates.select_nth_unstable_by(count - 1, Candidate::likeliest_first).1.logit;
+        self.candidates.truncate(count);
+        lowest
+    }
+
+    /// Applies temperature, top-p and min-p. The likeliest token always stays.
+    fn weigh_and_trim(&mut self) {
+        let Sampling { temperature, top_p, min_p, .. } = self.options;
+        let candidates = &mut self.candidates;
+        let highest = candidates.iter().map(|candidate| candidate.logit).fold(f32::MIN, f32::max);
+        for candidate in candidates.iter_mut() {
+            candidate.weight = libm::expf((candidate.logit - highest) / temperature);
+        }
+        let total = total_weight(candidates);
+        let nucleus = f64::from(top_p) * total;
+        // Tokens lighter than this weigh less, all together, than top-p leaves out: they need no sorting.
+        let negligible = (total - nucleus) / candidates.len() as f64;
+        let lightest = negligible.max(min_p.into()).min(1.0);
+        candidates.retain(|candidate| candidate.weight > 0.0 && f64::from(candidate.weight) >= lightest);
+        if top_p < 1.0 {
+            candidates.sort_unstable_by(Candidate::likeliest_first);
+            candidates.truncate(last_needed(candidates, nucleus) + 1);
+        }
+    }
+}
+
+/// Logits tested at once.
+const CHUNK: usize = 64;
+
+/// Has no early exit, so that it vectorises on every target's baseline.
+fn all_finite_and_below(logits: &[f32; CHUNK], floor: f32) -> bool {
+    logits.iter().fold(true, |all, &logit| all & (logit < floor) & (logit >= f32::MIN))
+}
+
+fn total_weight(candidates: &[Candidate]) -> f64 {
+    candidates.iter().map(|candidate| f64::from(candidate.weight)).sum()
+}
+
+/// The index at which the running weight reaches `goal`, or else the last.
+fn last_needed(candidates: &[Candidate], goal: f64) -> usize {
+    let mut sum = 0.0;
+    let reached = candidates.iter().position(|candidate| {
+        sum += f64::from(candidate.weight);
+        sum >= goal
+    });
+    reached.unwrap_or(candidates.len() - 1)
+}
+
+/// Steele, Lea and Flood's generator, with the constants of Vigna's version.
+#[derive(Clone, Debug)]
+struct SplitMix64(u64);
+
+impl SplitMix64 {
+    /// Uniform in [0, 1).
+    fn fraction(&mut self) -> f64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mut bits = self.0;
+        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((bits ^ (bits >> 31)) >> 11) as f64 / (1u64 << 53) as f64
+    }
+}

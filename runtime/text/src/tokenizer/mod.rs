@@ -1,0 +1,225 @@
+//! Text to token ids and back.
+
+mod load;
+mod matcher;
+mod merge;
+mod scheme;
+mod spelling;
+mod split;
+mod vocabulary;
+
+use alloc::borrow::Cow;
+use core::fmt;
+
+pub use load::token_type;
+use matcher::Matcher;
+use merge::{Merger, Ranks};
+use quernel_base::prelude::*;
+use scheme::Scheme;
+use spelling::{SPACE_SIGN, Spelling};
+use vocabulary::{Kind, Vocabulary};
+
+/// Tokens around a model's reasoning. They are shown even where a file calls them control tokens.
+const THINKING_MARKERS: [&[u8]; 6] =
+    [b"<think>", b"</think>", b"<|channel>", b"<channel|>", b"[THINK]", b"[/THINK]"];
+
+/// A model's tokenizer: byte-level BPE, SentencePiece or Gemma 4's.
+///
+/// ```no_run
+/// # mod quernel { pub use quernel_engine::ModelFile; pub use quernel_text::Tokenizer; }
+/// # fn main() -> Result<(), Box<dyn core::error::Error>> {
+/// let tokenizer = quernel::Tokenizer::from_file(&quernel::ModelFile::open("model.gguf")?)?;
+/// let tokens = tokenizer.encode("Hello, world");
+/// assert_eq!(tokenizer.decode(&tokens), "Hello, world");
+/// # Ok(()) }
+/// ```
+pub struct Tokenizer {
+    scheme: Scheme,
+    vocabulary: Vocabulary,
+    ranks: Ranks,
+    added: Matcher,
+    controls: Matcher,
+    /// The tokens for the bytes of a character that has no token.
+    fallback: [Option<u32>; 256],
+    /// The token for a character that cannot be written in bytes either.
+    unknown: Option<u32>,
+    /// The bytes that some token has before a space.
+    joins_space: [bool; 256],
+    /// Whether each stretch of text gets a space in front, as SentencePiece gives it.
+    space_prefix: bool,
+    bos: Option<u32>,
+    eos: Option<u32>,
+    wants_bos: bool,
+    /// Sorted.
+    ends: Vec<u32>,
+}
+
+impl Tokenizer {
+    /// The ids of `text` as it is: no BOS is added, and what spells a control token stays text.
+    pub fn encode(&self, text: &str) -> Vec<u32> {
+        self.encode_where(text, |_| false)
+    }
+
+    /// Like [`encode`](Self::encode), but the spelling of a control token, such as `<|im_end|>`, becomes
+    /// that token. Use it only on text that you trust.
+    pub fn encode_with_controls(&self, text: &str) -> Vec<u32> {
+        self.encode_where(text, |_| true)
+    }
+
+    /// The text of `tokens`, without control tokens. Bytes that are not UTF-8 become U+FFFD.
+    pub fn decode(&self, tokens: &[u32]) -> String {
+        let bytes: Vec<u8> = tokens.iter().flat_map(|&token| self.shown_bytes(token)).copied().collect();
+        let unprefixed = bytes.strip_prefix(b" ").filter(|_| self.space_prefix);
+        String::from_utf8_lossy(unprefixed.unwrap_or(&bytes)).into_owned()
+    }
+
+    /// The bytes of `token`, which may be part of a character or the spelling of a control token.
+    /// An id outside the vocabulary has none.
+    pub fn token_bytes(&self, token: u32) -> &[u8] {
+        self.vocabulary.bytes(token)
+    }
+
+    /// The number of tokens.
+    pub fn vocab_size(&self) -> usize {
+        self.vocabulary.len()
+    }
+
+    /// The token that begins a sequence, if there is one.
+    pub fn bos(&self) -> Option<u32> {
+        self.bos
+    }
+
+    /// [`bos`](Self::bos), if the model expects it before its input.
+    pub fn wanted_bos(&self) -> Option<u32> {
+        self.bos.filter(|_| self.wants_bos)
+    }
+
+    /// Whether `token` ends the text or the model's turn. A model can have several such tokens.
+    pub fn is_end(&self, token: u32) -> bool {
+        self.ends.binary_search(&token).is_ok()
+    }
+
+    /// Every token that [`is_end`](Self::is_end), in ascending order.
+    pub fn end_tokens(&self) -> &[u32] {
+        &self.ends
+    }
+
+    /// The one of those that the file calls the end of a sequence, if there is one.
+    pub fn eos(&self) -> Option<u32> {
+        self.eos
+    }
+
+    /// Whether `token` is a control token: one that no plain text encodes to.
+    pub fn is_control(&self, token: u32) -> bool {
+        self.vocabulary.kind(token) == Some(Kind::Control)
+    }
+
+    /// The control token that is spelled exactly so, such as `<|im_start|>`.
+    pub fn control_token(&self, spelling: &str) -> Option<u32> {
+        let (len, token) = self.controls.at_start(&self.vocabulary, spelling.as_bytes()).longest?;
+        (len == spelling.len()).then_some(token)
+    }
+
+    pub(super) fn has_space_prefix(&self) -> bool {
+        self.space_prefix
+    }
+
+    /// What a reader sees of `token`.
+    pub(super) fn shown_bytes(&self, token: u32) -> &[u8] {
+        match self.vocabulary.kind(token) {
+            Some(Kind::Control) if !self.marks_thinking(token) => &[],
+            Some(Kind::Unused) => &[],
+            _ => self.token_bytes(token),
+        }
+    }
+
+    fn marks_thinking(&self, token: u32) -> bool {
+        THINKING_MARKERS.contains(&self.token_bytes(token))
+    }
+
+    /// Whether a control token starts `text`, or could once more is appended.
+    #[cfg(feature = "std")]
+    pub(super) fn starts_control(&self, text: &str, except_thinking: bool) -> bool {
+        let found = self.controls.at_start(&self.vocabulary, text.as_bytes());
+        match found.longest {
+            Some((_, token)) => !(except_thinking && self.marks_thinking(token)),
+            None => found.unfinished,
+        }
+    }
+
+    /// Encodes `text`, parsing the control tokens whose byte offset passes `is_trusted`.
+    pub(super) fn encode_where(&self, text: &str, is_trusted: impl Fn(usize) -> bool) -> Vec<u32> {
+        let mut tokens = Vec::with_capacity(text.len() / 4);
+        let mut merger = Merger::new(&self.vocabulary, &self.ranks);
+        let (mut done, mut at) = (0, 0);
+        while at < text.len() {
+            // Matched tokens are whole UTF-8, so they start and end between characters.
+            let longest =
+                |matcher: &Matcher| matcher.at_start(&self.vocabulary, &text.as_bytes()[at..]).longest;
+            let control = longest(&self.controls).filter(|_| is_trusted(at));
+            if let Some((len, token)) = control.max(longest(&self.added)) {
+                self.encode_plain(&text[done..at], &mut merger, &mut tokens);
+                tokens.push(token);
+                at += len;
+                done = at;
+            } else {
+                at += 1;
+            }
+        }
+        self.encode_plain(&text[done..], &mut merger, &mut tokens);
+        tokens
+    }
+
+    /// Encodes a stretch of text between matched tokens.
+    fn encode_plain(&self, text: &str, merger: &mut Merger, tokens: &mut Vec<u32>) {
+        let mut text = Cow::from(text);
+        if self.scheme.spelling == Spelling::Text && text.contains(SPACE_SIGN) {
+            text = text.replace(SPACE_SIGN, " ").into();
+        }
+        if self.space_prefix && !text.is_empty() {
+            text.to_mut().insert(0, ' ');
+        }
+        for word in self.scheme.split.words(&text).map(str::as_bytes) {
+            match self.scheme.spelling {
+                Spelling::ByteLevel => self.encode_bytes(word, merger, tokens),
+                // No merge crosses these cuts, so they change nothing but keep the queue short.
+                Spelling::Text => word
+                    .chunk_by(|&before, &byte| byte != b' ' || self.joins_space[usize::from(before)])
+                    .for_each(|chars| self.encode_chars(chars, merger, tokens)),
+            }
+        }
+    }
+
+    fn encode_bytes(&self, word: &[u8], merger: &mut Merger, tokens: &mut Vec<u32>) {
+        if self.scheme.whole_words
+            && let Some(token) = self.vocabulary.find(word)
+        {
+            return tokens.push(token);
+        }
+        // A byte with no token is left out, as in the reference: SmolLM2 lacks a few control bytes.
+        let parts = merger.merge(word, word.iter().map(|_| 1));
+        tokens.extend(parts.filter_map(|part| self.vocabulary.find(&word[part])));
+    }
+
+    fn encode_chars(&self, word: &[u8], merger: &mut Merger, tokens: &mut Vec<u32>) {
+        let char_lens = word.chunk_by(|_, next| next & 0xc0 == 0x80).map(|c| c.len() as u16);
+        for part in merger.merge(word, char_lens) {
+            let part = &word[part];
+            let bytes = part.iter().map(|&byte| self.fallback[usize::from(byte)]);
+            match self.vocabulary.find(part) {
+                Some(token) => tokens.push(token),
+                None if bytes.clone().all(|token| token.is_some()) => tokens.extend(bytes.flatten()),
+                None => tokens.extend(self.unknown),
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Tokenizer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Tokenizer")
+            .field("vocab_size", &self.vocab_size())
+            .field("split", &self.scheme.split)
+            .finish_non_exhaustive()
+    }
+}
