@@ -85,3 +85,10 @@ pub fn tokens(seed: u32, count: usize) -> Vec<u32> {
     let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
     std::iter::successors(Some(seed), next).skip(1).take(count).map(|state| state >> 24).collect()
 }
+
+/// The state of a sequence.
+pub fn saved(sequence: &quernel::Sequence, note: &str) -> Vec<u8> {
+    let mut state = Vec::new();
+    sequence.save(note, |bytes| std::io::Write::write_all(&mut state, bytes)).unwrap();
+    state
+}

@@ -4,5 +4,6 @@
 mod conventions;
 mod files;
 mod measuring;
+mod state;
 mod support;
 mod talking;

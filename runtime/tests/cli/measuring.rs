@@ -109,3 +109,18 @@ fn bench_skips_a_phase_of_no_tokens_and_refuses_what_does_not_fit() {
     desk.run("bench m.gguf -p 8 -n 1 -d 8 --ctx 15").assert_fails(1, "16 tokens");
     desk.run(&format!("bench m.gguf -d {}", usize::MAX)).assert_fails(1, "context size");
 }
+
+#[test]
+fn bench_decodes_several_sequences_and_counts_the_weights_once_a_step() {
+    let desk = Desk::with("gemma4");
+    let token_bytes = |sequences: u64| {
+        let report =
+            desk.run(&format!("bench m.gguf -p 3 -n 4 -d 2 -r 1 --json --sequences {sequences}")).json();
+        assert!(report["sequences"] == sequences && report["batch"].as_u64() >= Some(sequences));
+        report["decode_gbps"].as_f64().unwrap() * 1e9 / report["decode_tps"].as_f64().unwrap()
+    };
+    let weights = quernel::Model::open(desk.path().join("m.gguf")).unwrap().weight_bytes() as f64;
+    assert_eq!((token_bytes(1) - token_bytes(8)).round(), (weights * 7.0 / 8.0).round());
+    desk.run("bench m.gguf --sequences 8 --batch 4").assert_fails(2, "--batch");
+    desk.run("bench m.gguf --sequences 0").assert_fails(2, "--sequences");
+}

@@ -18,7 +18,7 @@ fn shown(reply: &str) -> String {
 }
 
 /// The counts that each turn reports as evaluated and as reused.
-fn prompt_counts(stderr: &str) -> Vec<[usize; 2]> {
+pub fn prompt_counts(stderr: &str) -> Vec<[usize; 2]> {
     let counts = |line: &str| {
         let words: Vec<_> = line.strip_prefix("prompt: ")?.split(' ').collect();
         Some([words[0], words[2]].map(|word| word.parse().unwrap()))

@@ -3,5 +3,6 @@
 mod allocation;
 mod drafting;
 mod prompts;
+mod sharing;
 mod stopping;
 mod support;

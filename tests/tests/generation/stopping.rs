@@ -2,7 +2,7 @@
 
 use quernel::{Error, GenerateOptions, StopReason};
 
-use crate::support::{context, edited_model, generate, greedy, looping_prompt, model};
+use crate::support::{context, edited_model, generate, generate_some, greedy, looping_prompt, model};
 
 #[test]
 fn any_end_token_stops_it_and_is_not_shown() {
@@ -90,4 +90,40 @@ fn damaged_weights_are_an_error_and_not_a_token() {
     assert!(matches!(generation.remaining_text(), Err(Error::NotFinite)));
     assert!(matches!(generation.next_text(), Err(Error::NotFinite)));
     assert_eq!(generation.tokens().last(), Some(&poisoned));
+}
+
+#[test]
+fn an_answer_s_canceller_reaches_that_answer_and_no_other() {
+    let model = model("llama");
+    let (prompt, mut context) = (looping_prompt(&model), context(&model, 256));
+    let whole = generate(&mut context, &prompt, &greedy(48));
+
+    let early = context.answer_canceller();
+    early.cancel();
+    context.evaluate(&[1]).expect("it is not an answer");
+    let outcome = generate(&mut context, &prompt, &greedy(48));
+    assert_eq!((outcome.stop_reason, outcome.tokens.len()), (Some(StopReason::Cancelled), 0));
+
+    let timely = context.answer_canceller();
+    let mut generation = context.generate(&prompt, &greedy(48)).unwrap();
+    early.cancel();
+    assert_eq!(generation.next_text().unwrap(), Some(&*whole.pieces[0]));
+    timely.cancel();
+    generation.remaining_text().unwrap();
+    assert_eq!(generation.stop_reason(), Some(StopReason::Cancelled));
+    drop(generation);
+
+    let refused = context.answer_canceller();
+    context.generate(&[], &greedy(48)).unwrap_err();
+    [timely, refused].iter().for_each(|late| late.cancel());
+    assert_eq!(generate(&mut context, &prompt, &greedy(48)), whole);
+}
+
+#[test]
+fn a_cancelled_prompt_counts_what_it_kept_as_reused() {
+    let mut context = context(&model("llama"), 256);
+    context.evaluate(&[1, 2, 3, 4]).unwrap();
+    context.canceller().cancel();
+    let (outcome, counts) = generate_some(&mut context, &[1, 2, 3, 9, 9], &greedy(8), usize::MAX);
+    assert_eq!((outcome.held, counts.prompt, counts.reused), (vec![1, 2, 3], 5, 3));
 }

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use quernel::{Pool, Recipe};
+use quernel::{ContextOptions, Pool, Recipe};
 use quernel_tests::allocations::{Counter, Counting, on_every_thread};
 use quernel_tests::{ARCHITECTURES, Parts, context, on_threads, tokens};
 
@@ -38,4 +38,22 @@ fn an_allocation_counts_on_each_thread_of_the_pool_and_on_no_other() {
     };
     assert_eq!([1, 2, 0].map(|thread| count_after_one_on(&pool, thread)), [1, 2, 3]);
     assert_eq!(count_after_one_on(&other, 1), 3);
+}
+
+#[test]
+fn a_shared_step_does_not_allocate() {
+    for architecture in ARCHITECTURES {
+        let model = Parts::of(architecture, Recipe::Q8_0).load(&on_threads(2)).unwrap();
+        let (sizes, tokens) = (ContextOptions::default().size(200).batch(32), tokens(1, 200));
+        let mut workspace = model.workspace(&sizes).unwrap();
+        let mut sequences = [(); 3].map(|()| model.sequence(&sizes).unwrap());
+        let allocations = Counter::of(model.pool());
+        let (before, mut evaluated) = (allocations.count(), 0);
+        sequences[0].set_prompt(&tokens).unwrap();
+        for token in tokens.chunks(1).take(20) {
+            sequences[1..].iter_mut().for_each(|sequence| sequence.push(token).unwrap());
+            evaluated += workspace.step(&mut sequences, |_, logits| assert!(logits.is_ok()));
+        }
+        assert_eq!((evaluated, allocations.count()), (240, before), "{architecture}");
+    }
 }

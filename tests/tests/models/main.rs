@@ -7,3 +7,5 @@ mod embedded;
 mod loading;
 mod reference;
 mod same_bits;
+mod sequences;
+mod state;

@@ -89,6 +89,22 @@ fn every_end_token_is_known() {
     let tokenizer = Tokenizer::from_file(&file).unwrap();
     let ends: Vec<u32> = (0..1000).filter(|&token| tokenizer.is_end(token)).collect();
     assert_eq!(ends, [5, 6, 7, 9, id(&tokenizer, "</s>"), id(&tokenizer, "<|im_end|>")]);
+    assert_eq!(tokenizer.end_tokens(), ends);
+    assert_eq!(tokenizer.eos().map(u64::from), file.get("tokenizer.ggml.eos_token_id").unwrap().as_u64());
+}
+
+#[test]
+fn control_tokens_are_found_by_their_exact_spelling() {
+    let tokenizer = load("qwen2");
+    let end = id(&tokenizer, "<|im_end|>");
+    assert_eq!(tokenizer.control_token("<|im_end|>"), Some(end));
+    for spelling in ["", "a", "<|im_end|", "<|im_end|> "] {
+        assert_eq!(tokenizer.control_token(spelling), None, "{spelling}");
+    }
+    assert_eq!(
+        [end, id(&tokenizer, "a"), u32::MAX].map(|token| tokenizer.is_control(token)),
+        [true, false, false]
+    );
 }
 
 #[test]

@@ -196,7 +196,10 @@ fn warn_if_unoptimized() {
     use std::io::Write;
     const WARNING: &str = "warning: quernel's kernels were compiled without optimisation, and will be hundreds of \
         times slower; build with --release, or add to Cargo.toml:\n\n\
-        [profile.dev.package.quernel-core]\nopt-level = 3\ndebug-assertions = false\n\n";
+        [profile.dev.package]\n\
+        quernel-core = { opt-level = 3, debug-assertions = false }\n\
+        quernel-engine.opt-level = 3\n\
+        quernel-text.opt-level = 3\n\n";
     static WARNED: Once = Once::new();
     if !quernel_core::IS_OPTIMIZED {
         WARNED.call_once(|| _ = std::io::stderr().write_all(WARNING.as_bytes()));

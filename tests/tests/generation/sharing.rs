@@ -1,0 +1,58 @@
+//! Decoders whose sequences share steps.
+
+use quernel::{ContextOptions, Decoder, GenerateOptions, Sampling, StopReason};
+use quernel_tests::tokens;
+
+use crate::support::{ARCHITECTURES, context, generate, greedy, looping_prompt, model};
+
+#[test]
+fn replies_that_share_steps_are_those_of_lone_contexts() {
+    for model in ARCHITECTURES.map(model) {
+        let tokenizer = model.tokenizer().unwrap();
+        let sampled =
+            |seed| GenerateOptions::default().sampling(Sampling::default().temperature(1.5).seed(seed));
+        let requests = [
+            (looping_prompt(&model), greedy(48)),
+            (tokens(1, 90), sampled(1).max_tokens(30).stop(["e", "t"])),
+            (looping_prompt(&model), greedy(500)),
+            (tokens(2, 3), sampled(2).max_tokens(40)),
+            (tokens(3, 20), greedy(0)),
+        ];
+        // Steps of 5 tokens cut guesses in two, and leave sequences out.
+        for batch in [5, 64] {
+            let sizes = ContextOptions::default().size(100).batch(batch);
+            let mut workspace = model.workspace(&sizes).unwrap();
+            let mut sequences = requests.each_ref().map(|_| model.sequence(&sizes).unwrap());
+            let mut decoders = requests
+                .each_ref()
+                .map(|(prompt, options)| Decoder::continuation(prompt.clone(), 100, options).unwrap());
+            let mut texts = requests.each_ref().map(|_| String::new());
+            while decoders.iter().any(|decoder| decoder.stop_reason().is_none()) {
+                for (sequence, decoder) in sequences.iter_mut().zip(&mut decoders) {
+                    if let Some((tokens, wanted)) = decoder.propose(tokenizer) {
+                        sequence.set_tokens(tokens, wanted).unwrap();
+                    }
+                }
+                workspace
+                    .step(&mut sequences, |index, logits| decoders[index].accept(logits.unwrap()).unwrap());
+                for (decoder, text) in decoders.iter_mut().zip(&mut texts) {
+                    while let Some(more) = decoder.next_text(tokenizer) {
+                        text.push_str(more);
+                    }
+                }
+            }
+            for (((prompt, options), decoder), text) in requests.iter().zip(&decoders).zip(texts) {
+                let alone = generate(&mut context(&model, 100), prompt, options);
+                let shared = (text, decoder.tokens(), decoder.stop_reason());
+                assert_eq!(
+                    shared,
+                    (alone.pieces.concat(), &alone.tokens[..], alone.stop_reason),
+                    "{model:?}"
+                );
+            }
+            assert!(
+                decoders[0].counts().accepted > 0 && decoders[4].stop_reason() == Some(StopReason::Length)
+            );
+        }
+    }
+}
