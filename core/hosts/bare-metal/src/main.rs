@@ -15,19 +15,20 @@ mod stack;
 
 use semihosting::{eprintln, println, process};
 use sha2::{Digest, Sha256};
-use static_cell::ConstStaticCell;
 
 use crate::forward::State;
 use crate::model::{Error, Model};
 
 static FILE: &[u8] = include_bytes!("../model.gguf");
-static STATE: ConstStaticCell<State> = ConstStaticCell::new(State::EMPTY);
 
 const TOKENS: [usize; 8] = [281, 51, 71, 68, 77, 264, 83, 271];
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    if let Err(error) = run() {
+    // `entry` turns this into a `&mut State`, since it runs only once.
+    static mut STATE: State = State::EMPTY;
+
+    if let Err(error) = run(STATE) {
         eprintln!("error: {error}");
         process::exit(1);
     }
@@ -36,8 +37,8 @@ fn main() -> ! {
     process::exit(0)
 }
 
-fn run() -> Result<(), Error> {
-    let (model, state) = (Model::parse(FILE)?, STATE.take());
+fn run(state: &mut State) -> Result<(), Error> {
+    let model = Model::parse(FILE)?;
     let mut hash = Sha256::new();
     for (position, token) in TOKENS.into_iter().enumerate() {
         for logit in state.forward(&model, token, position)? {
