@@ -2,90 +2,47 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use minijinja::Error;
+use jiff::Timestamp;
+use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
+use jiff::tz::Offset;
+use minijinja::{Error, State};
 
-use super::failure;
+use super::{budget, failure};
 
-const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
+/// jiff refuses a greater width.
+const MAX_DIRECTIVE_BYTES: usize = 255;
 
 /// Bare WebAssembly has no clock. Templates test whether `strftime_now` is defined.
 pub(super) const AVAILABLE: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
 
 /// The present time in UTC.
-pub(super) fn strftime_now(format: &str) -> Result<String, Error> {
-    strftime(format, SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs()))
+pub(super) fn strftime_now(state: &State, format: &str) -> Result<String, Error> {
+    let directive_bytes = format.matches('%').count().saturating_mul(MAX_DIRECTIVE_BYTES);
+    budget::spend(state, directive_bytes.saturating_add(format.len()))?;
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs());
+    strftime(format, now as i64).map_err(|error| failure(format!("strftime_now: {error}")))
 }
 
-/// The year, and the month and day counted from 0.
-fn date(mut day: u64) -> (u64, u64, u64) {
-    let (mut year, mut month) = (1970u64, 0);
-    loop {
-        let is_leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-        let month_len = match month {
-            1 => 28 + u64::from(is_leap),
-            3 | 5 | 8 | 10 => 30,
-            _ => 31,
-        };
-        if day < month_len {
-            return (year, month, day);
-        }
-        day -= month_len;
-        (year, month) = (year + month / 11, (month + 1) % 12);
-    }
-}
-
-fn strftime(format: &str, unix_seconds: u64) -> Result<String, Error> {
-    let (days, seconds) = (unix_seconds / 86_400, unix_seconds % 86_400);
-    let (year, month, day) = date(days);
-    let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
-    let (weekday_name, month_name) = (WEEKDAYS[((days + 4) % 7) as usize], MONTHS[month as usize]);
+/// Python's `strftime`, in the C locale.
+fn strftime(mut format: &str, unix_seconds: i64) -> Result<String, jiff::Error> {
+    let time = BrokenDownTime::from(Offset::UTC.to_datetime(Timestamp::from_second(unix_seconds)?));
+    let config = Config::new().custom(PosixCustom::new());
     let mut out = String::new();
-    let mut chars = format.chars().peekable();
-    while let Some(c) = chars.next() {
-        if c != '%' {
-            out.push(c);
-            continue;
-        }
-        let width = if chars.next_if_eq(&'-').is_some() { 1 } else { 2 };
-        let number = |value: u64| format!("{value:0width$}");
-        out += &match chars.next().unwrap_or('%') {
-            'Y' => number(year),
-            'y' => number(year % 100),
-            'm' => number(month + 1),
-            'd' => number(day + 1),
-            'e' => format!("{:width$}", day + 1),
-            'H' => number(hour),
-            'I' => number((hour + 11) % 12 + 1),
-            'M' => number(minute),
-            'S' => number(second),
-            'p' => if hour < 12 { "AM" } else { "PM" }.to_owned(),
-            'A' => weekday_name.to_owned(),
-            'a' => weekday_name[..3].to_owned(),
-            'B' => month_name.to_owned(),
-            'b' => month_name[..3].to_owned(),
-            'F' => format!("{year}-{:02}-{:02}", month + 1, day + 1),
-            'T' => format!("{hour:02}:{minute:02}:{second:02}"),
+    while let Some((text, after)) = format.split_once('%') {
+        let mut rest = after.trim_start_matches(|c: char| c.is_ascii_digit() || "-_^#".contains(c)).chars();
+        rest.next();
+        let directive = match &format[text.len()..format.len() - rest.as_str().len()] {
             // Python's `datetime.now()` has no zone.
-            'Z' | 'z' => String::new(),
-            '%' => "%".to_owned(),
-            other => return Err(failure(format!("strftime_now has no %{other}"))),
+            "%Z" | "%z" | "%-Z" | "%-z" => "",
+            "%" | "%-" => "%%",
+            "%f" => "%6f",
+            same => same,
         };
+        out += text;
+        time.format_with_config(&config, directive, &mut out)?;
+        format = rest.as_str();
     }
-    Ok(out)
+    Ok(out + format)
 }
 
 #[cfg(test)]
@@ -106,5 +63,19 @@ mod tests {
             assert_eq!(strftime(format, seconds).unwrap(), expected);
         }
         assert!(strftime("%Q", 0).is_err());
+    }
+
+    #[test]
+    fn odd_formats_are_read_as_in_python() {
+        for (format, expected) in [
+            ("é%Z%z|%%Z|%%%z|%", "é|%Z|%|%"),
+            ("%-e %-m %-H %-y %-F %-%%-", "2 1 0 70 1970-01-02 %%"),
+            ("%c|%x|%X|%j|%f|%^b|%4d", "Fri Jan  2 00:00:00 1970|01/02/70|00:00:00|002|000000|JAN|0002"),
+        ] {
+            assert_eq!(strftime(format, 86_400).unwrap(), expected);
+        }
+        for format in ["%é", "%5", "%--d", "%:", "%.", "%256d", "%99999999999999999999Y"] {
+            assert!(strftime(format, 0).is_err(), "{format}");
+        }
     }
 }

@@ -8,6 +8,11 @@
 //! transformers' `generation` block, which only marks text, becomes a `with`.
 
 use std::ops::Range;
+use std::panic::catch_unwind;
+
+use minijinja::machinery::{Token, tokenize};
+
+use super::describe;
 
 pub(super) const METERED: &str = "quernel_metered";
 pub(super) const TIMES: &str = "quernel_times";
@@ -33,34 +38,17 @@ pub(super) fn rewrite(source: &str) -> Result<String, String> {
     }
     // As Jinja2 does.
     let source = source.replace("\r\n", "\n").replace('\r', "\n");
-    let mut edits = Vec::new();
-    let (mut at, mut elifs, mut is_raw) = (0, 0, false);
-    let mut blocks = Blocks::default();
-    while let Some(brace) = source[at..].find('{') {
-        at += brace + 1;
-        let rest = &source[at..];
-        if is_raw {
-            is_raw = !ends_raw(rest);
-        } else if let Some(comment) = rest.strip_prefix('#') {
-            at += comment.find("#}").map_or(rest.len(), |len| len + 1);
-        } else if rest.starts_with(['{', '%']) {
-            let tag = Tag::read(&source, at)?;
-            tag.meter_containers(&mut edits);
-            tag.edit(&mut edits)?;
-            blocks.follow(&tag, &mut edits)?;
-            match tag.statement() {
-                "raw" => is_raw = true,
-                "elif" => elifs += 1,
-                word @ ("include" | "import" | "from" | "extends") => {
-                    return Err(format!("it uses `{word}`, but there are no other templates"));
-                }
-                _ => {}
-            }
-            at = tag.end;
-        }
-    }
-    if elifs > MAX_ELIFS {
+    // Where overflow is checked, the lexer panics as it reports an error past column 65,535.
+    let tags =
+        catch_unwind(|| tags(&source)).unwrap_or_else(|_| Err("syntax error in a long line".into()))?;
+    if tags.iter().filter(|tag| tag.statement() == "elif").count() > MAX_ELIFS {
         return Err(format!("it has more than {MAX_ELIFS} `elif` branches"));
+    }
+    let (mut edits, mut blocks) = (Vec::new(), Blocks::default());
+    for tag in &tags {
+        tag.meter_containers(&mut edits);
+        tag.edit(&mut edits)?;
+        blocks.follow(tag, &mut edits)?;
     }
     edits.sort_by_key(|(range, _)| (range.start, range.end));
     let mut rewritten = String::new();
@@ -71,6 +59,34 @@ pub(super) fn rewrite(source: &str) -> Result<String, String> {
         copied = range.end.max(copied);
     }
     Ok(rewritten + &source[copied..])
+}
+
+/// The tags that are closed. The parser will refuse one that is not.
+fn tags(source: &str) -> Result<Vec<Tag<'_>>, String> {
+    let (mut tags, mut tokens, mut line) = (Vec::new(), Vec::new(), 1);
+    for lexed in tokenize(source, false, Default::default(), Default::default()) {
+        let (token, span) = lexed.map_err(|error| match error.line() {
+            Some(_) => describe(&error),
+            None => format!("{} (line {line})", describe(&error)),
+        })?;
+        line = span.end_line;
+        let range = span.start_offset as usize..span.end_offset as usize;
+        match token {
+            Token::TemplateData(_) | Token::VariableStart | Token::BlockStart => {}
+            Token::VariableEnd | Token::BlockEnd => {
+                let is_statement = matches!(token, Token::BlockEnd);
+                tags.push(Tag {
+                    source,
+                    is_statement,
+                    tokens: std::mem::take(&mut tokens),
+                    end: range.start,
+                });
+            }
+            _ if tokens.len() < MAX_TAG_TOKENS => tokens.push(range),
+            _ => return Err(format!("a tag has more than {MAX_TAG_TOKENS} tokens")),
+        }
+    }
+    Ok(tags)
 }
 
 /// The statements that are open, and where the tag of each ends.
@@ -110,16 +126,6 @@ impl<'a> Blocks<'a> {
     }
 }
 
-/// Whether `rest`, which follows a `{`, ends a `raw` block.
-fn ends_raw(rest: &str) -> bool {
-    fn unsigned(text: &str) -> &str {
-        text.strip_prefix(['-', '+']).unwrap_or(text)
-    }
-    let word = rest.strip_prefix('%').map(|tag| unsigned(tag).trim_ascii_start());
-    let after = word.and_then(|word| word.strip_prefix("endraw"));
-    after.is_some_and(|after| unsigned(after.trim_ascii_start()).starts_with("%}"))
-}
-
 /// What stands between `{{` and `}}`, or `{%` and `%}`.
 struct Tag<'a> {
     source: &'a str,
@@ -129,30 +135,6 @@ struct Tag<'a> {
 }
 
 impl<'a> Tag<'a> {
-    /// Reads the tag whose second character is at `start`. Syntax errors are left for minijinja to report.
-    fn read(source: &'a str, start: usize) -> Result<Self, String> {
-        let is_statement = source[start..].starts_with('%');
-        let close = if is_statement { "%}" } else { "}}" };
-        let mut at = start + 1 + usize::from(source[start + 1..].starts_with(['-', '+']));
-        let (mut tokens, mut depth) = (Vec::new(), 0);
-        loop {
-            let rest = source[at..].trim_start();
-            at = source.len() - rest.len();
-            if rest.is_empty()
-                || depth == 0 && rest.strip_prefix(['-', '+']).unwrap_or(rest).starts_with(close)
-            {
-                return Ok(Self { source, is_statement, tokens, end: at });
-            }
-            if tokens.len() == MAX_TAG_TOKENS {
-                return Err(format!("a tag has more than {MAX_TAG_TOKENS} tokens"));
-            }
-            let len = token_len(rest);
-            depth += nesting(&rest[..len]);
-            tokens.push(at..at + len);
-            at += len;
-        }
-    }
-
     fn token(&self, index: usize) -> &'a str {
         self.tokens.get(index).map_or("", |range| &self.source[range.clone()])
     }
@@ -164,7 +146,7 @@ impl<'a> Tag<'a> {
     /// Whether the token is a name or a literal.
     fn is_atom(&self, index: usize) -> bool {
         let token = self.token(index);
-        token.starts_with(|c| is_word(c) || c == '"' || c == '\'')
+        token.starts_with(|c: char| c.is_alphanumeric() || "_\"'".contains(c))
             && !self.is_keyword(index)
             && !(self.is_statement && index == 0)
     }
@@ -245,7 +227,7 @@ impl<'a> Tag<'a> {
             let token = self.token(index);
             depth -= nesting(token);
             let is_inside = depth > 0 || depth == 0 && nesting(token) > 0;
-            !(is_inside || self.is_atom(index) || [".", "|", "**", "*", "/", "%"].contains(&token))
+            !(is_inside || self.is_atom(index) || [".", "|", "**", "*", "/", "//", "%"].contains(&token))
         });
         before.map_or(0, |index| index + 1)
     }
@@ -280,6 +262,9 @@ impl<'a> Tag<'a> {
             }
         }
         match self.statement() {
+            word @ ("include" | "import" | "from" | "extends") => {
+                return Err(format!("it uses `{word}`, but there are no other templates"));
+            }
             "generation" => edits.push((self.tokens[0].clone(), "with".into())),
             "endgeneration" => edits.push((self.tokens[0].clone(), "endwith".into())),
             "set" => {
@@ -300,39 +285,10 @@ impl<'a> Tag<'a> {
     }
 }
 
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
 fn nesting(token: &str) -> isize {
     match token {
         "(" | "[" | "{" => 1,
         ")" | "]" | "}" => -1,
         _ => 0,
     }
-}
-
-/// The length of the string, word, number or sign that starts `text`.
-fn token_len(text: &str) -> usize {
-    let mut chars = text.char_indices();
-    let Some((_, first)) = chars.next() else { return 0 };
-    let end = match first {
-        '"' | '\'' => {
-            let mut is_escaped = false;
-            let closes = |&(_, c): &(usize, char)| {
-                let was_escaped = is_escaped;
-                is_escaped = c == '\\' && !was_escaped;
-                c == first && !was_escaped
-            };
-            chars.find(closes).map(|(at, _)| at + 1)
-        }
-        '*' if text.starts_with("**") => Some(2),
-        _ if is_word(first) => {
-            let is_exponent_sign =
-                |at, c| first.is_ascii_digit() && matches!(c, '+' | '-') && text[..at].ends_with(['e', 'E']);
-            chars.find(|&(at, c)| !is_word(c) && !is_exponent_sign(at, c)).map(|(at, _)| at)
-        }
-        _ => Some(first.len_utf8()),
-    };
-    end.unwrap_or(text.len())
 }
