@@ -87,6 +87,7 @@ fn metering_changes_no_result() {
             "{% macro m(a=[1]) %}\n{{ caller(a, 2) }}{% endmacro %}{% call(a, b) m() %}{{ a + [b] }}{% endcall %}",
             "[1, 2]",
         ),
+        ("{{ 7 // 2 * 3 }} {{ 1e+1 * 1.5 + 0x1e+1 }}", "9 46.0"),
         ("{{ ' ab'[:2].strip() ~ {'k': 'c'}['k'] ~ (1 in (1, 2) and 'd') }}", "acd"),
     ] {
         assert_eq!(render(source).as_deref(), Ok(expected), "{source}");
@@ -132,6 +133,18 @@ fn what_made_minijinja_panic_or_hang_does_not_reach_it() {
     assert_refused("{{ range(0, -1, -9223372036854775807 - 1) }}", "range");
     assert_refused("{{ '%.99999f' | format(1.5) }}", "precision");
     assert_refused("{{ '{:.99999f}'.format(1.5) }}", "precision");
+    for format in
+        ["'%(é)s' | format({})", "'{%%%(aé' | format", "'{0[é]}'.format({})", "'{{{a.b[0][}é'.format()"]
+    {
+        assert_refused(&format!("{{{{ {format} }}}}"), "ASCII");
+    }
+    let beside_keys =
+        "{{ '%%(é) %(a)s (é)' | format({'a': 1}) }}{{ ' {{a[é]}} {0[0]}[é]{0[0]:[>2}é'.format([2]) }}";
+    assert_eq!(render(beside_keys).unwrap(), "%(é) 1 (é) {a[é]} 2[é][2é");
+    assert_refused("{{ 1 | chain(2) | unique }}", "not iterable");
+    assert_refused("{{ ([{'a': [2]}, {}, {'a': [1]}] * 12) | sort(attribute='a.0') }}", "undefined");
+    let sorted = "{{ [{'a': [2]}, {'a': [1]}] | sort(attribute='a.0') | map(attribute='a') }}";
+    assert_eq!(render(sorted).unwrap(), "[[1], [2]]");
     let looped = |body: &str| format!("{{% for a in [1, 2] %}}{body}{{% endfor %}}");
     assert_refused(&looped("{{ loop.cycle() }}"), "`cycle`");
     assert_refused(&looped("{% with b = 1 %}{% if a %}{% break %}{% endif %}{% endwith %}"), "within `with`");
@@ -139,4 +152,11 @@ fn what_made_minijinja_panic_or_hang_does_not_reach_it() {
     let left_early =
         looped("{% with b = 1 %}{{ a }}{% endwith %}{% set c = 1 %}{% if a %}{% break %}{% endif %}");
     assert_eq!(render(&left_early).unwrap(), "1");
+}
+
+#[test]
+fn a_syntax_error_far_into_a_line_is_an_error() {
+    for start in ["a".repeat(70_000), "{{ 1 + 1 }}".repeat(3000)] {
+        assert_refused(&format!("{start}{{{{ ? }}}}"), "syntax error");
+    }
 }

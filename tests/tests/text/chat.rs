@@ -1,4 +1,7 @@
+use std::cell::Cell;
+
 use proptest::prelude::*;
+use proptest::test_runner::TestRng;
 use quernel::{ChatOptions, ChatTemplate, Message, TokenError, Tokenizer};
 
 use crate::{VOCABULARIES, edited, fixture, id, ids, load, load_with, rows, seeded};
@@ -88,6 +91,9 @@ fn failures_are_errors() {
         ("{{ raise_exception('a\x1b[2J') }}", "failed on these messages: a"),
         ("\n{{ messages | shuffle }}", "shuffle is unknown (line 2)"),
         ("{% include 'other' %}", "other"),
+        ("{{ 1 }}\n{{ 2 * ? }}", "unexpected character (line 2)"),
+        ("{{ 1 }}\n{{ '\\u12' }}", "escape (line 2)"),
+        ("{{ strftime_now('%Q') }}", "strftime_now"),
     ] {
         let message = encode(source, &load("qwen2"), &[Message::assistant("a")]).unwrap_err().to_string();
         assert!(message.contains(expected) && !message.contains('\x1b'), "{message}");
@@ -113,6 +119,7 @@ fn work_and_memory_are_bounded() {
         ("{{ '%99999999999s' | format('a') }}".into(), "too large"),
         ("{{ '{:99999999999}'.format('a') }}".into(), "too large"),
         ("{{ 'a\nb' | indent(width=999999999) }}".into(), "too large"),
+        ("{{ strftime_now('%255d' * 999999) }}".into(), "too large"),
         ("{{ [1] | batch(999999999, 0) }}".into(), "too large"),
         ("{% set v = namespace() %}{% set v.x = v %}{{ v | string }}".into(), "deeply nested"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}".into(), "recursion limit"),
@@ -136,17 +143,66 @@ fn a_long_conversation_is_within_the_limits() {
     assert_eq!(text.matches("<|im_start|>").count(), 2000);
 }
 
-proptest! {
-    #![proptest_config(seeded(1000))]
+/// What each symbol may stand for, with semicolons between the choices. The values are at the edges of what
+/// the operations take.
+const GRAMMAR: [(char, &str); 6] = [
+    (
+        'B',
+        "{{ X }}; {{ X }}; {{ X }}; {{ X }}; {{- V -}}; {% set a = X %}; {% set v.x = X %}; {% break %}; {% continue %};
+        é{# } #}; {% raw %}{{{% endraw %}; BB; {% if V %}B{% else %}B{% endif %}; {% with a = V %}B{% endwith %};
+        {% for a in V %}B{% else %}B{% endfor %}; {% set a %}B{% endset %}; {% filter upper %}B{% endfilter %};
+        {% macro m(a) %}B{% endmacro %}{{ m(V) }}; {% generation %}B{% endgeneration %}",
+    ),
+    (
+        'X',
+        "V + V; V - V; V * V; V / V; V // V; V % V; V ** V; V ~ V; -V; V < V; V in V; V if V else V; [V, V]; (V, V);
+        {V: V}; V[V]; V[V:V]; V[::V]; V[::-1]; range(V); range(V, V, V); dict(a=V); V is divisibleby(V); V is odd;
+        loop.cycle(); loop.cycle(V); strftime_now(V); '%.99999f' | format(V); '%(é)s' | format(V);
+        '{0[é]}'.format(V); V | chain(V) | F; V | F; V | F; V | F | F; V | F(V); V | F(V); V | F(V, V); V.M();
+        V.M(V); V.M(V, V)",
+    ),
+    (
+        'V',
+        "(X); (X); (X); (0); (1); (2); (-1); (1.5); (1e999); (9223372036854775807); (-9223372036854775807 - 1);
+        (170141183460469231731687303715884105727); ''; 'é b'; '{:é>3}'; '%é'; []; [1, 'a', none]; {'a': 1}; none;
+        true; a; v; absent; loop; messages",
+    ),
+    (
+        'F',
+        "abs; batch; capitalize; chain; default; dictsort; first; float; format; groupby; indent; int; items; join;
+        last; length; list; map; max; pprint; replace; reverse; round; select; slice; sort; split; string; sum;
+        title; tojson; trim; unique; zip",
+    ),
+    ('M', "count; find; format; get; items; join; replace; rfind; split; splitlines; strip; title"),
+    ('T', "{% set v = namespace() %}{% for a in [1, 2] %}B{% endfor %}"),
+];
 
-    #[test]
-    fn any_source_renders_or_fails(
-        source in r#"(\{\{|\{% set|\{%)( |a|1|é|'|'b'|[-+*~=|.,#()\[\]{}]|\}\}|%\}|raw|if){0,10}(\}\}|%\})?"#,
-    ) {
-        thread_local!(static TOKENIZER: Tokenizer = load("qwen2"));
-        if let Err(error) = TOKENIZER.with(|tokenizer| encode(&source, tokenizer, &[])) {
-            let is_typed = matches!(error, TokenError::InvalidTemplate { .. } | TokenError::TemplateFailed { .. });
-            prop_assert!(is_typed);
+fn expand(text: &str, rng: &mut TestRng) -> String {
+    let expand_symbol = |c| match GRAMMAR.iter().find(|(symbol, _)| *symbol == c) {
+        Some((_, choices)) => {
+            let choices: Vec<_> = choices.split(';').collect();
+            expand(choices[rng.next_u32() as usize % choices.len()].trim(), rng)
         }
-    }
+        None => c.to_string(),
+    };
+    text.chars().map(expand_symbol).collect()
+}
+
+#[test]
+fn any_source_renders_or_fails() {
+    const CASES: u32 = 4000;
+    let well_formed = Just(()).prop_perturb(|(), mut rng| expand("T", &mut rng));
+    let noise = r#"(\{\{|\{% set|\{%)( |a|1|é|'|'b'|[-+*~=|.,#()\[\]{}]|\}\}|%\}|raw|if){0,10}(\}\}|%\})?"#;
+    let (tokenizer, rendered) = (load("qwen2"), Cell::new(0));
+    proptest!(seeded(CASES), |(source in prop_oneof![7 => well_formed, 1 => noise])| {
+        match encode(&source, &tokenizer, &[Message::user("Hi")]) {
+            Ok(_) => rendered.set(rendered.get() + 1),
+            Err(TokenError::InvalidTemplate { reason } | TokenError::TemplateFailed { reason }) => {
+                // What a caught panic turns into.
+                prop_assert!(!reason.contains("fault in the template engine"));
+            }
+            Err(other) => prop_assert!(false, "{other}"),
+        }
+    });
+    assert!(rendered.get() > CASES / 4, "only {} rendered", rendered.get());
 }

@@ -138,6 +138,9 @@ pub(super) fn spend_on_call(state: &State, name: &str, value: &Value, args: &[Va
             if text.split('.').skip(1).any(is_too_precise) {
                 return Err(failure("the precision of a format is too large"));
             }
+            if has_non_ascii_key(text) {
+                return Err(failure("a key in a format must be ASCII"));
+            }
             let widths = text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
             let widest = widths.map(|digits| digits.parse().unwrap_or(usize::MAX)).max().unwrap_or(0);
             let arg_bytes: usize = args.iter().map(|arg| arg.to_string().len()).sum();
@@ -148,6 +151,23 @@ pub(super) fn spend_on_call(state: &State, name: &str, value: &Value, args: &[Va
     spend(state, copies.saturating_mul(size))
 }
 
+/// minijinja steps through `%(key)s` and `{0[key]}` by bytes, and panics within a character.
+fn has_non_ascii_key(format: &str) -> bool {
+    let (mut in_field, mut in_key) = (false, false);
+    let in_brackets = format.replace("{{", "").chars().any(|c| {
+        match c {
+            ']' => in_key = false,
+            _ if in_key => {}
+            '{' | '}' | ':' => in_field = c == '{',
+            '[' => in_key = in_field,
+            _ => {}
+        }
+        in_key && !c.is_ascii()
+    });
+    let starts_with_one = |rest: &str| rest.chars().take_while(|&c| c != ')').any(|c| !c.is_ascii());
+    in_brackets || format.replace("%%", "").split("%(").skip(1).any(starts_with_one)
+}
+
 /// The filter that passes a value on after paying for it.
 pub(super) fn metered(state: &State, value: Value) -> Result<Value, Error> {
     spend_on(state, &value)?;
@@ -156,7 +176,15 @@ pub(super) fn metered(state: &State, value: Value) -> Result<Value, Error> {
 
 /// Makes a lazy sequence a list. Slices of slices would otherwise nest unseen, until the stack overflows.
 pub(super) fn eager(value: Value) -> Result<Value, Error> {
-    if value.kind() == ValueKind::Iterable { Ok(value.try_iter()?.collect()) } else { Ok(value) }
+    if value.kind() != ValueKind::Iterable {
+        return Ok(value);
+    }
+    // A lazy sequence yields its errors as items, and minijinja panics when it compares two of those.
+    let checked = |item: Value| match item.kind() {
+        ValueKind::Invalid => Err(failure(item.to_string())),
+        _ => Ok(item),
+    };
+    value.try_iter()?.map(checked).collect()
 }
 
 /// The filter that stands for `*`, and pays before it repeats a string or a list.

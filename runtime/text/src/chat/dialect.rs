@@ -145,10 +145,34 @@ fn meter_filters(environment: &mut Environment) {
         environment.add_filter(name, move |state: &State, args: Rest<Value>| {
             if let Some((value, others)) = args.split_first() {
                 budget::spend_on_call(state, name, value, others)?;
+                if name == "sort" {
+                    check_sort_keys(value, others)?;
+                }
             }
             builtin.call(state, &args).and_then(budget::eager)
         });
     }
+}
+
+/// minijinja takes an item whose key cannot be looked up as equal to any other. That is no order, and sorting
+/// by it can panic. Jinja2 fails on such an item.
+fn check_sort_keys(items: &Value, args: &[Value]) -> Result<(), Error> {
+    let Some(named) = args.last().filter(|last| last.is_kwargs()) else { return Ok(()) };
+    let attribute = named.get_attr("attribute")?;
+    let paths: Vec<_> =
+        attribute.as_str().unwrap_or_default().split(',').filter(|path| !path.is_empty()).collect();
+    let path = match paths[..] {
+        [] => attribute.as_str(),
+        [path] => Some(path.trim()),
+        // With several keys, a missing one has its place in the order.
+        _ => None,
+    };
+    let Some(path) = path else { return Ok(()) };
+    let step = |item: Value, part: &str| match part.parse() {
+        Ok(index) => item.get_item_by_index(index),
+        Err(_) => item.get_attr(part),
+    };
+    items.try_iter()?.try_for_each(|item| path.split('.').try_fold(item, step).map(drop))
 }
 
 /// In Python strings and mappings count as sequences, and `None` does not.
