@@ -1,4 +1,4 @@
-// Run from core/, so that it also covers capi/.
+// Run from the top of the repository, so that it also covers core/capi/.
 
 import js from "@eslint/js";
 import globals from "globals";

@@ -10,7 +10,7 @@ import { after, afterEach, beforeEach, test } from "node:test";
 
 import { chromium } from "playwright-core";
 
-const MODEL = join(import.meta.dirname, "../bare-metal/model.gguf");
+const MODEL = join(import.meta.dirname, "../../core/hosts/bare-metal/model.gguf");
 const SEED = 7;
 
 const server = spawn(process.execPath, [join(import.meta.dirname, "serve.js"), "0"], {
