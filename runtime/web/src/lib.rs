@@ -1,22 +1,19 @@
 //! A chat session as a WebAssembly module. `www/quernel.js` is the other half.
 //!
-//! A worker hears of a click on Stop only between calls, so each call does one step and returns. The session
-//! is a future, which keeps its place and its borrows in between.
+//! A worker hears of a click on Stop only between calls, so each call does one step and returns.
 
 mod session;
 
 use std::cell::{Cell, RefCell};
-use std::future::poll_fn;
-use std::mem;
-use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
 
 use serde_json::{Value, json};
+
+use crate::session::Session;
 
 thread_local! {
     /// What the host wrote last: a model file or a request.
     static INBOX: Cell<Vec<u8>> = Cell::default();
-    static SESSION: RefCell<Option<Pin<Box<dyn Future<Output = ()>>>>> = RefCell::default();
+    static SESSION: RefCell<Option<Session>> = RefCell::default();
 }
 
 #[link(wasm_import_module = "host")]
@@ -41,31 +38,25 @@ pub extern "C" fn inbox(len: usize) -> *mut u8 {
 /// Loads the model file that is in the inbox, and sends what it is or what is wrong with it.
 #[unsafe(no_mangle)]
 pub extern "C" fn open(prepack: bool) {
-    let file = INBOX.take();
-    SESSION.set(Some(Box::pin(async move {
-        let Err(error) = session::run(file, prepack).await;
-        send(&json!({ "error": error.to_string() }));
-    })));
-    step();
+    SESSION.set(None);
+    send(Session::open(INBOX.take(), prepack).map(|session| {
+        let description = session.describe();
+        SESSION.set(Some(session));
+        description
+    }));
 }
 
 /// Sends the next event. A request in the inbox abandons any answer and starts another.
 #[unsafe(no_mangle)]
 pub extern "C" fn step() {
     SESSION.with_borrow_mut(|session| {
-        session.take_if(|session| session.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready());
+        if let Some(session) = session {
+            send(session.step(&INBOX.take()));
+        }
     });
 }
 
-fn send(event: &Value) {
-    let json = event.to_string();
+fn send(event: session::Result<Value>) {
+    let json = event.unwrap_or_else(|error| json!({ "error": error.to_string() })).to_string();
     receive(json.as_ptr(), json.len());
-}
-
-/// Sends an event and waits for the next step. Returns the request that came with it, if any did.
-async fn exchange(event: Value) -> Option<Vec<u8>> {
-    send(&event);
-    let mut has_waited = false;
-    poll_fn(|_| if mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending }).await;
-    Some(INBOX.take()).filter(|request| !request.is_empty())
 }
