@@ -92,15 +92,9 @@ impl<'a> Generation<'a> {
         context.model().tokenizer()?;
         let mut decoder = new_decoder(prompt.clone(), context.capacity(), options)?;
         decoder.limit_to_batch(context.batch());
-        let evaluated_before = context.evaluated();
         context.sequence.set_prompt(&prompt)?;
-        let mut generation = Self { context, canceller, decoder, reused: 0 };
+        let mut generation = Self { reused: context.sequence.cached(), context, canceller, decoder };
         generation.evaluate()?;
-        let Self { context, decoder, reused, .. } = &mut generation;
-        *reused = match decoder.stop_reason() {
-            Some(StopReason::Cancelled) => context.tokens().len(),
-            _ => prompt.len().saturating_sub((context.evaluated() - evaluated_before) as usize),
-        };
         Ok(generation)
     }
 

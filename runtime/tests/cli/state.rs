@@ -26,14 +26,16 @@ fn chat_takes_up_the_conversation_of_a_chat_or_a_run() {
         let whole = chat("--system Rhyme.", "One\nTwo\nThree\n");
         let parts = [
             desk.run("run m.gguf One -n 20 --temp 0 --system Rhyme. --state s"),
-            chat("--state s", "Two\nOops\n/undo\n"),
+            chat("--state s", "Two\n"),
             chat("--state s --system Rhyme.", "Three\n"),
         ];
-        assert!(whole.text().starts_with(parts[0].text()) && whole.text().ends_with(parts[2].text()));
-        let [whole, second, third] = [&whole, &parts[1], &parts[2]].map(|ran| prompt_counts(&ran.stderr));
-        assert_eq!(second[0], whole[1]);
-        assert_eq!(third[0].iter().sum::<usize>(), whole[2].iter().sum::<usize>());
-        assert!(third[0][1] >= whole[1].iter().sum());
+        assert_eq!(parts.iter().map(|part| part.text()).collect::<String>(), whole.text());
+        let counts = prompt_counts(&whole.stderr);
+        assert_eq!(parts.each_ref().map(|part| prompt_counts(&part.stderr)[0]), counts[..]);
+
+        chat("--state s", "/undo\n").text();
+        let again = chat("--state s", "Three\n");
+        assert_eq!((again.text(), prompt_counts(&again.stderr)[0][0]), (parts[2].text(), 1));
     }
 }
 

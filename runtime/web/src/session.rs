@@ -15,14 +15,7 @@ pub struct Session {
     model: Model,
     sequence: Sequence,
     workspace: Workspace,
-    /// How many of the sequence's tokens the next request may reuse. The rest are guesses.
-    settled: usize,
-    answer: Option<Answer>,
-}
-
-enum Answer {
-    Reading(Vec<u32>, GenerateOptions),
-    Writing(Box<Decoder>),
+    answer: Option<Decoder>,
 }
 
 impl Session {
@@ -33,7 +26,7 @@ impl Session {
         model.chat_template()?;
         let sizes = ContextOptions::default().batch(BATCH);
         let (sequence, workspace) = (model.sequence(&sizes)?, model.workspace(&sizes)?);
-        Ok(Self { model, sequence, workspace, settled: 0, answer: None })
+        Ok(Self { model, sequence, workspace, answer: None })
     }
 
     pub fn describe(&self) -> Value {
@@ -47,43 +40,30 @@ impl Session {
 
     /// The next event of the answer, or the first of another if there is a request. An error ends the answer.
     pub fn step(&mut self, request: &[u8]) -> Result<Value> {
-        match self.answer.take().filter(|_| request.is_empty()) {
-            Some(Answer::Reading(prompt, options)) => self.read(prompt, options),
-            Some(Answer::Writing(decoder)) => self.write(decoder),
-            None => {
-                let (messages, options) = parse(&serde_json::from_slice(request)?)?;
-                let (tokenizer, template) = (self.model.tokenizer()?, self.model.chat_template()?);
-                self.read(template.encode(tokenizer, &messages, ChatOptions::default())?, options)
-            }
-        }
+        let mut decoder = match self.answer.take().filter(|_| request.is_empty()) {
+            Some(decoder) => decoder,
+            None => self.start(request)?,
+        };
+        let event = self.advance(&mut decoder)?;
+        self.answer = event.get("end").is_none().then_some(decoder);
+        Ok(event)
     }
 
-    /// Reads a batch past what the sequence has of the prompt. `set_prompt` refuses one that is too long.
-    fn read(&mut self, prompt: Vec<u32>, options: GenerateOptions) -> Result<Value> {
-        self.sequence.rewind(self.settled);
-        let known = self.sequence.tokens().iter().zip(&prompt).take_while(|(old, new)| old == new).count();
-        let (end, len, capacity) = (known + BATCH, prompt.len(), self.sequence.capacity());
-        if end < len && len <= capacity {
-            self.sequence.set_prompt(&prompt[..end])?;
-            self.evaluate(|_| Ok(()))?;
-            (self.settled, self.answer) = (end, Some(Answer::Reading(prompt, options)));
-            return Ok(json!({ "read": end, "prompt": len }));
-        }
-        let mut decoder = Box::new(Decoder::answer(prompt.clone(), capacity, &options)?);
+    /// What the sequence holds of earlier turns is not read again.
+    fn start(&mut self, request: &[u8]) -> Result<Decoder> {
+        let (messages, options) = parse(&serde_json::from_slice(request)?)?;
+        let prompt =
+            self.model.chat_template()?.encode(self.model.tokenizer()?, &messages, ChatOptions::default())?;
         self.sequence.set_prompt(&prompt)?;
-        self.evaluate(|logits| Ok(decoder.accept(logits)?))?;
-        self.write(decoder)
+        Ok(Decoder::answer(prompt, self.sequence.capacity(), &options)?)
     }
 
-    /// Generates until there is text to show, or the answer ends.
-    fn write(&mut self, mut decoder: Box<Decoder>) -> Result<Value> {
+    /// Steps until there is progress or text to show, or the answer ends.
+    fn advance(&mut self, decoder: &mut Decoder) -> Result<Value> {
+        let tokenizer = self.model.tokenizer()?;
         loop {
-            let text = decoder.next_text(self.model.tokenizer()?).map(str::to_owned);
-            let tokens = decoder.tokens().len();
-            self.settled = decoder.counts().prompt + tokens.saturating_sub(1);
-            if let Some(text) = text {
-                self.answer = Some(Answer::Writing(decoder));
-                return Ok(json!({ "text": text, "tokens": tokens }));
+            if let Some(text) = decoder.next_text(tokenizer).map(str::to_owned) {
+                return Ok(json!({ "text": text, "tokens": decoder.tokens().len() }));
             }
             match decoder.stop_reason() {
                 Some(StopReason::ContextFull) => return Ok(json!({ "end": "context" })),
@@ -91,20 +71,19 @@ impl Session {
                 Some(_) => return Ok(json!({ "end": "model" })),
                 None => {}
             }
-            if let Some((tokens, wanted)) = decoder.propose(self.model.tokenizer()?) {
+            if let Some((tokens, wanted)) = decoder.propose(tokenizer) {
                 self.sequence.set_tokens(tokens, wanted)?;
-                self.evaluate(|logits| Ok(decoder.accept(logits)?))?;
+            }
+            let mut outcome: Result<(), Error> = Ok(());
+            self.workspace.step(&mut [&mut self.sequence], |_, logits| {
+                outcome = logits.and_then(|logits| Ok(decoder.accept(logits)?));
+            });
+            outcome?;
+            let (read, prompt) = (self.sequence.cached(), decoder.counts().prompt);
+            if read < prompt {
+                return Ok(json!({ "read": read, "prompt": prompt }));
             }
         }
-    }
-
-    /// Gives `each` the logits that the sequence is waiting for. None follow an error.
-    fn evaluate(&mut self, mut each: impl FnMut(&[f32]) -> Result<(), Error>) -> Result<(), Error> {
-        let mut outcome = Ok(());
-        while self.sequence.is_waiting() {
-            self.workspace.step(&mut [&mut self.sequence], |_, logits| outcome = logits.and_then(&mut each));
-        }
-        outcome
     }
 }
 

@@ -5,6 +5,9 @@ use quernel_tests::tokens;
 
 use crate::support::{ARCHITECTURES, context, generate, greedy, looping_prompt, model};
 
+/// Long enough to overwrite a convolution's ring.
+const SIZE: usize = 150;
+
 #[test]
 fn replies_that_share_steps_are_those_of_lone_contexts() {
     for model in ARCHITECTURES.map(model) {
@@ -20,12 +23,12 @@ fn replies_that_share_steps_are_those_of_lone_contexts() {
         ];
         // Steps of 5 tokens cut guesses in two, and leave sequences out.
         for batch in [5, 64] {
-            let sizes = ContextOptions::default().size(100).batch(batch);
+            let sizes = ContextOptions::default().size(SIZE).batch(batch);
             let mut workspace = model.workspace(&sizes).unwrap();
             let mut sequences = requests.each_ref().map(|_| model.sequence(&sizes).unwrap());
             let mut decoders = requests
                 .each_ref()
-                .map(|(prompt, options)| Decoder::continuation(prompt.clone(), 100, options).unwrap());
+                .map(|(prompt, options)| Decoder::continuation(prompt.clone(), SIZE, options).unwrap());
             let mut texts = requests.each_ref().map(|_| String::new());
             while decoders.iter().any(|decoder| decoder.stop_reason().is_none()) {
                 for (sequence, decoder) in sequences.iter_mut().zip(&mut decoders) {
@@ -42,13 +45,17 @@ fn replies_that_share_steps_are_those_of_lone_contexts() {
                 }
             }
             for (((prompt, options), decoder), text) in requests.iter().zip(&decoders).zip(texts) {
-                let alone = generate(&mut context(&model, 100), prompt, options);
+                let alone = generate(&mut context(&model, SIZE), prompt, options);
                 let shared = (text, decoder.tokens(), decoder.stop_reason());
                 assert_eq!(
                     shared,
                     (alone.pieces.concat(), &alone.tokens[..], alone.stop_reason),
                     "{model:?}"
                 );
+            }
+            for (sequence, (prompt, _)) in sequences.iter_mut().zip(&requests) {
+                sequence.set_prompt(prompt).unwrap();
+                assert_eq!(sequence.cached(), prompt.len() - 1, "{model:?} can come back to its prompt");
             }
             assert!(
                 decoders[0].counts().accepted > 0 && decoders[4].stop_reason() == Some(StopReason::Length)

@@ -60,7 +60,7 @@ fn run_a_crowd(parts: &Parts, seed: u32, threads: usize, seen: &mut Seen) {
     let mut workspace = model.workspace(&sizes(128, [5, 48, 256][seed as usize % 3])).unwrap();
     let mut crowd: Vec<Member> = Vec::new();
 
-    for round in 0..40 {
+    for round in 0..64 {
         if crowd.len() < 2 || (crowd.len() < 6 && dice.below(6) == 0) {
             crowd.push(Member {
                 sequence: new_sequence(&mut dice),

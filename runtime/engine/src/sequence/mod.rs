@@ -76,6 +76,11 @@ impl Sequence {
         self.evaluated
     }
 
+    /// How many of its tokens are in its caches. The others are evaluated when it next waits.
+    pub fn cached(&self) -> usize {
+        self.caches.len()
+    }
+
     /// Whether it has tokens for the next step.
     pub fn is_waiting(&self) -> bool {
         self.request.is_some() && self.caches.len() < self.tokens.len()
@@ -87,12 +92,12 @@ impl Sequence {
     /// # Errors
     /// If there are no tokens, one is outside the vocabulary, or they do not fit. Nothing has changed then.
     pub fn push(&mut self, tokens: &[u32]) -> Result<(), Error> {
-        self.splice(self.tokens.len(), tokens, 1, false)
+        self.splice(self.tokens.len(), tokens, 1)
     }
 
     /// Like [`push`](Self::push), and asks for the logits that follow each of `tokens`.
     pub fn push_each(&mut self, tokens: &[u32]) -> Result<(), Error> {
-        self.splice(self.tokens.len(), tokens, tokens.len(), false)
+        self.splice(self.tokens.len(), tokens, tokens.len())
     }
 
     /// Makes `prompt` its tokens, and asks for the logits that follow. Only what differs from the tokens that it
@@ -103,16 +108,22 @@ impl Sequence {
     /// # Errors
     /// As for [`push`](Self::push).
     pub fn set_prompt(&mut self, prompt: &[u32]) -> Result<(), Error> {
-        self.replace(prompt, 1, true)
+        self.replace(prompt, 1)?;
+        self.request.iter_mut().for_each(|request| request.takes_snapshot = true);
+        Ok(())
     }
 
-    /// Like [`set_prompt`](Self::set_prompt) with no snapshot, and asks for the logits that follow each of the
-    /// last `wanted` tokens.
+    /// Like [`set_prompt`](Self::set_prompt), and asks for the logits that follow each of the last `wanted`
+    /// tokens. It takes a snapshot only after a prefill: if it has to evaluate more tokens than those.
     ///
     /// # Errors
     /// Also if `wanted` is 0, or more than there are tokens.
     pub fn set_tokens(&mut self, tokens: &[u32], wanted: usize) -> Result<(), Error> {
-        self.replace(tokens, wanted, false)
+        self.replace(tokens, wanted)?;
+        if let Some(request) = &mut self.request {
+            request.takes_snapshot |= self.caches.len() < request.first_wanted;
+        }
+        Ok(())
     }
 
     /// Keeps only the first `len` tokens. If that drops any, it no longer waits.
@@ -143,29 +154,24 @@ impl Sequence {
         Ok(fork)
     }
 
-    fn replace(&mut self, tokens: &[u32], wanted: usize, takes_snapshot: bool) -> Result<(), Error> {
+    fn replace(&mut self, tokens: &[u32], wanted: usize) -> Result<(), Error> {
         if !tokens.is_empty() && !(1..=tokens.len()).contains(&wanted) {
             let option = "the number of logits wanted";
             return Err(Error::InvalidOption { option, value: wanted, most: tokens.len() });
         }
         let common = self.tokens.iter().zip(tokens).take_while(|(old, new)| old == new).count();
         let kept = common.min(tokens.len().saturating_sub(wanted));
-        self.splice(kept, &tokens[kept..], wanted, takes_snapshot)
+        self.splice(kept, &tokens[kept..], wanted)
     }
 
     /// Puts `tokens` after the first `kept`, and waits for the logits of the last `wanted`.
-    fn splice(
-        &mut self,
-        kept: usize,
-        tokens: &[u32],
-        wanted: usize,
-        takes_snapshot: bool,
-    ) -> Result<(), Error> {
+    fn splice(&mut self, kept: usize, tokens: &[u32], wanted: usize) -> Result<(), Error> {
         self.check(tokens, kept)?;
         let earlier = self.request.filter(|_| self.is_waiting());
         self.rewind(kept);
         self.tokens.extend_from_slice(tokens);
-        let kept = earlier.map_or(kept, |earlier| kept.min(earlier.kept));
+        let (kept, takes_snapshot) =
+            earlier.map_or((kept, false), |it| (kept.min(it.kept), it.takes_snapshot));
         self.request = Some(Request { kept, first_wanted: self.tokens.len() - wanted, takes_snapshot });
         Ok(())
     }
