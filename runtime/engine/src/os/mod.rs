@@ -7,4 +7,5 @@ pub(crate) mod cpu;
 pub(crate) mod mapping;
 
 /// Whether there is virtual memory: files can be mapped, and reserved pages cost nothing until they are used.
-pub(crate) const CAN_MAP: bool = cfg!(all(feature = "std", any(unix, windows), not(miri)));
+#[cfg(feature = "std")]
+pub(crate) const CAN_MAP: bool = cfg!(all(any(unix, windows), not(miri)));
