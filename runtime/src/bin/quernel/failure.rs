@@ -1,9 +1,5 @@
 //! How a command ends when it cannot finish.
 
-use std::process::ExitCode;
-
-use crate::output;
-
 pub type Result<T = ()> = std::result::Result<T, Failure>;
 
 pub enum Failure {
@@ -13,18 +9,6 @@ pub enum Failure {
     Usage(String),
     /// Nobody reads the results any more.
     ClosedPipe,
-}
-
-impl Failure {
-    pub fn report(self) -> ExitCode {
-        let (message, status) = match self {
-            Self::Failed(message) => (message, 1),
-            Self::Usage(message) => (message, 2),
-            Self::ClosedPipe => return ExitCode::SUCCESS,
-        };
-        output::error(message);
-        ExitCode::from(status)
-    }
 }
 
 impl<E: std::error::Error> From<E> for Failure {

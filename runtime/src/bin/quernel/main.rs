@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use commands::{bench, chat, dump, inspect, logits, perplexity, quantize, run, tokenize};
+use failure::Failure;
 
 /// Runs quantized language models on CPUs, with the same bits everywhere
 #[derive(Parser)]
@@ -54,5 +55,11 @@ fn main() -> ExitCode {
         Command::Logits(args) => logits::main(&args),
         Command::Dump(args) => dump::main(&args),
     };
-    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    let (message, status) = match outcome {
+        Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
+        Err(Failure::Failed(message)) => (message, 1),
+        Err(Failure::Usage(message)) => (message, 2),
+    };
+    output::error(message);
+    ExitCode::from(status)
 }
