@@ -12,6 +12,9 @@ pub mod levels;
 pub mod printable;
 mod setters;
 
+/// Whether any layer was built with std, since each passes its feature down.
+pub const HAS_STD: bool = cfg!(feature = "std");
+
 /// What the standard prelude adds to that of `core`.
 pub mod prelude {
     pub use alloc::borrow::ToOwned;

@@ -37,6 +37,8 @@ pub use self::workspace::Workspace;
 
 #[doc(hidden)]
 pub mod internal {
+    pub use quernel_base::HAS_STD;
+
     pub use crate::family::{Checkpoint, FAMILIES, Family, ROTATES_HALVES};
     pub use crate::file::{Bytes, SHARD_KEYS, container};
     pub use crate::model::{LARGEST_HEAD, MOST_LAYERS};
