@@ -1,12 +1,18 @@
 //! Hashes of logits and of weights.
 
-use quernel::{ContextOptions, Error, Model, ModelFile};
+use quernel_engine::{ContextOptions, Error};
+
+use crate::steps::for_each_row;
 
 const START: u64 = 0xcbf2_9ce4_8422_2325;
 
 /// FNV-1a, but a word at a time.
 fn mix(hash: u64, word: u32) -> u64 {
     (hash ^ u64::from(word)).wrapping_mul(0x100_0000_01b3)
+}
+
+fn mix_logits(hash: u64, logits: &[f32]) -> u64 {
+    logits.iter().map(|logit| logit.to_bits()).fold(hash, mix)
 }
 
 /// Which tokens are evaluated, and how.
@@ -21,16 +27,17 @@ pub struct Run {
 }
 
 impl Run {
+    fn tokens(self, vocab_size: usize) -> Vec<u32> {
+        (0..self.prompt + self.steps).map(|at| (at * 7919 % vocab_size) as u32).collect()
+    }
+
     /// The hash of the logits, and the time by `clock` that the quickest step took.
-    pub fn hash(self, model: &Model, clock: fn() -> f64) -> Result<(u64, f64), Error> {
-        let Self { first, prompt, steps } = self;
-        let tokens: Vec<u32> =
-            (0..prompt + steps).map(|at| (at * 7919 % model.vocab_size()) as u32).collect();
-        let mut options = ContextOptions::default();
-        options.size = Some(tokens.len());
-        let mut context = model.context(&options)?;
+    #[cfg(feature = "runtime")]
+    pub fn hash(self, model: &quernel::Model, clock: fn() -> f64) -> Result<(u64, f64), Error> {
+        let (Self { first, prompt, .. }, tokens) = (self, self.tokens(model.vocab_size()));
+        let mut context = model.context(&ContextOptions::default().size(tokens.len()))?;
         let (mut hash, mut quickest) = (START, f64::INFINITY);
-        let mut add = |logits: &[f32]| hash = logits.iter().map(|logit| logit.to_bits()).fold(hash, mix);
+        let mut add = |logits: &[f32]| hash = mix_logits(hash, logits);
         if first > 0 {
             context.evaluate(&tokens[..first])?;
         }
@@ -43,10 +50,27 @@ impl Run {
         }
         Ok((hash, quickest))
     }
+
+    /// The same hash, from the engine's own sequence and workspace.
+    pub fn hash_in_steps(self, model: &quernel_engine::Model) -> Result<u64, Error> {
+        let (Self { first, prompt, .. }, tokens) = (self, self.tokens(model.vocab_size()));
+        let options = ContextOptions::default().size(tokens.len());
+        let (mut sequence, mut workspace) = (model.sequence(&options)?, model.workspace(&options)?);
+        let mut hash = START;
+        for len in prompt..=tokens.len() {
+            sequence.set_tokens(&tokens[..len], if len == prompt { prompt - first } else { 1 })?;
+            for_each_row(&mut workspace, &mut sequence, |logits| {
+                hash = mix_logits(hash, logits);
+                Ok(())
+            })?;
+        }
+        Ok(hash)
+    }
 }
 
 /// The hash of the tensors' data, a byte to a word, in the order of their names.
-pub fn weights(file: &ModelFile) -> u64 {
+#[cfg(feature = "runtime")]
+pub fn weights(file: &quernel::ModelFile) -> u64 {
     let mut tensors: Vec<_> = file.tensors().iter().collect();
     tensors.sort_by_key(|tensor| tensor.name());
     tensors.iter().flat_map(|tensor| tensor.data()).fold(START, |hash, &byte| mix(hash, byte.into()))

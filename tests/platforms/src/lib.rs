@@ -1,32 +1,24 @@
 //! The models whose logits `tests/logit-hashes.txt` pins, and how they are hashed. See `docs/numerics.md`.
 
+pub mod completion;
+#[cfg(feature = "runtime")]
 mod cq;
+#[cfg(feature = "runtime")]
+mod files;
+#[cfg(feature = "runtime")]
 mod formats;
 pub mod hash;
+#[cfg(feature = "runtime")]
 pub mod models;
 pub mod pins;
+#[cfg(feature = "runtime")]
 mod random;
+#[cfg(feature = "runtime")]
 pub mod seeded;
+mod steps;
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
-
-use quernel::{GgufWriter, Metadata, TensorType};
+#[cfg(feature = "runtime")]
+pub use files::{Tensor, write_gguf};
 
 /// These programs only report their errors.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-/// A tensor's name, type, dimensions and data.
-pub type Tensor = (String, TensorType, Vec<usize>, Vec<u8>);
-
-/// Writes a GGUF file, and gives `out` back.
-pub fn write_gguf<W: Write>(out: W, metadata: &Metadata, tensors: &[Tensor]) -> Result<W> {
-    let list = tensors.iter().map(|(name, ty, dims, _)| (name.as_str(), *ty, dims.as_slice()));
-    let mut writer = GgufWriter::new(out, metadata, list)?;
-    tensors.iter().try_for_each(|(.., data)| writer.write_data(data))?;
-    Ok(writer.finish()?)
-}
-
-fn fixtures() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures")
-}

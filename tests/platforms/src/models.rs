@@ -6,7 +6,8 @@ use std::path::Path;
 use quernel::{ImportOptions, Metadata, ModelFile, Recipe, TensorType};
 use quernel_core::{Format, f32_to_f16};
 
-use crate::{Result, Tensor, fixtures, formats, seeded, write_gguf};
+use crate::files::{Tensor, fixtures, write_gguf};
+use crate::{Result, formats, seeded};
 
 /// The stored checkpoints, each with a type that holds its values exactly. Emulators are slow at F16's fused sums.
 const STORED: [(&str, Recipe); 5] = [

@@ -1,12 +1,7 @@
 //! Reads `tests/logit-hashes.txt`.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-
-use quernel::ModelFile;
-
 use crate::Result;
-use crate::hash::{self, Run};
+use crate::hash::Run;
 
 /// One line of the file.
 pub struct Pin {
@@ -41,14 +36,15 @@ fn parse(line: &'static str) -> Result<Pin> {
 }
 
 /// Checks that the models in `folder` are the pinned ones, so that other logits can only be the engine's fault.
-pub fn check_models(folder: &Path) -> Result<()> {
-    let (mut unpinned, mut faults) = (BTreeSet::new(), Vec::new());
+#[cfg(feature = "runtime")]
+pub fn check_models(folder: &std::path::Path) -> Result<()> {
+    let (mut unpinned, mut faults) = (std::collections::BTreeSet::new(), Vec::new());
     for entry in folder.read_dir()? {
         unpinned.insert(entry?.file_name().to_string_lossy().into_owned());
     }
     for Pin { file, weights, .. } in all()? {
         unpinned.remove(file);
-        let found = hash::weights(&ModelFile::open(folder.join(file))?);
+        let found = crate::hash::weights(&quernel::ModelFile::open(folder.join(file))?);
         if found != weights {
             faults.push(format!("{file} has the weights {found:016x}, not {weights:016x}"));
         }

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::Result;
+use crate::files::fixtures;
 use crate::random::Random;
-use crate::{Result, fixtures};
 
 /// The folder that has a seeded model's description, and transformers' logits for it.
 pub fn fixture(name: &str) -> PathBuf {

@@ -5,19 +5,25 @@
 //! that ran, and the speed of the quickest step, go to standard error. `logits levels` lists this CPU's levels.
 //!
 //! `logits LEVEL pinned` hashes the models of `tests/logit-hashes.txt` as that says, from the current folder.
+//! `logits complete FILE` prints a seeded completion.
 
 #[cfg_attr(target_arch = "wasm32", path = "wasm.rs")]
 mod host;
 
 use quernel::{Level, LoadOptions, Model, ModelFile, PoolOptions};
 use quernel_platforms::hash::Run;
-use quernel_platforms::{Result, pins};
+use quernel_platforms::{Result, completion, pins};
 
 fn run() -> Result<()> {
     let arguments = host::arguments();
     let (level, runs): (_, Vec<_>) = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["levels"] => {
             quernel::available_levels().for_each(|level| host::print(level.name()));
+            return Ok(());
+        }
+        ["complete", path] => {
+            let model = Model::load(ModelFile::from_bytes(host::read(path)?)?, &LoadOptions::default())?;
+            host::print(&completion::by_context(&model)?);
             return Ok(());
         }
         [level, "pinned"] => (level, pins::all()?.iter().map(|pin| (pin.file, pin.run)).collect()),
@@ -27,7 +33,7 @@ fn run() -> Result<()> {
         }
         _ => {
             return Err(
-                "usage: logits LEVEL PROMPT STEPS FILE... | logits LEVEL pinned | logits levels".into()
+                "usage: logits LEVEL PROMPT STEPS FILE... | LEVEL pinned | complete FILE | levels".into()
             );
         }
     };
