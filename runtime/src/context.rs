@@ -84,7 +84,7 @@ impl Context {
     /// Appends `tokens`, and returns the logits for the token that follows them.
     pub fn evaluate(&mut self, tokens: &[u32]) -> Result<&[f32], Error> {
         self.sequence.push(tokens)?;
-        self.finish(None, &mut |_| {})?;
+        self.finish(None, &mut |_| Ok(()))?;
         Ok(self.workspace.only_logits())
     }
 
@@ -99,6 +99,7 @@ impl Context {
         self.finish(None, &mut |logits| {
             each(index, logits);
             index += 1;
+            Ok(())
         })
     }
 
@@ -107,7 +108,7 @@ impl Context {
     /// It also takes a snapshot, so that coming back to the end of this prompt is cheap for every model.
     pub fn evaluate_prompt(&mut self, prompt: &[u32]) -> Result<&[f32], Error> {
         self.sequence.set_prompt(prompt)?;
-        self.finish(None, &mut |_| {})?;
+        self.finish(None, &mut |_| Ok(()))?;
         Ok(self.workspace.only_logits())
     }
 
@@ -162,9 +163,9 @@ impl Context {
     pub(crate) fn finish(
         &mut self,
         answer: Option<&Canceller>,
-        each: &mut dyn FnMut(&[f32]),
+        each: &mut dyn FnMut(&[f32]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.workspace.finish(&mut self.sequence, &|| self.canceller.take_with(answer), each)
+        self.workspace.evaluate_unless(&|| self.canceller.take_with(answer), &mut self.sequence, each)
     }
 }
 

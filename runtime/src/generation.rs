@@ -153,17 +153,11 @@ impl<'a> Generation<'a> {
 
     /// Gives the decoder the logits that the context is waiting for.
     fn evaluate(&mut self) -> Result<(), Error> {
-        let mut sampled = Ok(());
-        let mut accept = |logits: &[f32]| {
-            if let Err(error) = self.decoder.accept(logits) {
-                sampled = Err(error);
-            }
-        };
-        match self.context.finish(self.canceller.as_ref(), &mut accept) {
+        match self.context.finish(self.canceller.as_ref(), &mut |logits| Ok(self.decoder.accept(logits)?)) {
             Err(Error::Cancelled) => self.decoder.cancel(),
             outcome => outcome?,
         }
-        Ok(sampled?)
+        Ok(())
     }
 }
 

@@ -65,6 +65,18 @@ impl Workspace {
         self.run(&mut sequences, &mut each)
     }
 
+    /// Steps one sequence for as long as it waits, and gives `each` the rows of logits that it asked for.
+    ///
+    /// # Errors
+    /// The first of the sequence or of `each`. The sequence no longer waits then.
+    pub fn evaluate(
+        &mut self,
+        sequence: &mut Sequence,
+        mut each: impl FnMut(&[f32]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.evaluate_unless(&|| false, sequence, &mut each)
+    }
+
     fn run(&mut self, sequences: &mut dyn Sequences, each: Receiver<'_>) -> usize {
         let tokens = self.plan(sequences, each);
         if tokens > 0 {
@@ -139,23 +151,27 @@ impl Workspace {
         self.pass.profile.totals()
     }
 
-    /// Steps one sequence until it has all its logits, or withdraws it if `is_cancelled` before a step.
+    /// Like [`evaluate`](Self::evaluate), and withdraws the sequence if `is_cancelled` before a step.
     #[doc(hidden)]
-    pub fn finish(
+    pub fn evaluate_unless(
         &mut self,
-        sequence: &mut Sequence,
         is_cancelled: &dyn Fn() -> bool,
-        each: &mut dyn FnMut(&[f32]),
+        sequence: &mut Sequence,
+        each: &mut dyn FnMut(&[f32]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut outcome = Ok(());
-        while sequence.is_waiting() {
+        while sequence.is_waiting() && outcome.is_ok() {
             if is_cancelled() {
-                sequence.withdraw();
-                return Err(Error::Cancelled);
+                outcome = Err(Error::Cancelled);
+                break;
             }
-            self.step(core::slice::from_mut(sequence), |_, logits| outcome = logits.map(&mut *each));
+            self.step(core::slice::from_mut(sequence), |_, logits| {
+                if outcome.is_ok() {
+                    outcome = logits.and_then(&mut *each);
+                }
+            });
         }
-        outcome
+        outcome.inspect_err(|_| sequence.withdraw())
     }
 
     /// The logits of a step that handed out a single row.

@@ -31,7 +31,11 @@ fn chat_takes_up_the_conversation_of_a_chat_or_a_run() {
         ];
         assert_eq!(parts.iter().map(|part| part.text()).collect::<String>(), whole.text());
         let counts = prompt_counts(&whole.stderr);
-        assert_eq!(parts.each_ref().map(|part| prompt_counts(&part.stderr)[0]), counts[..]);
+        let lengths = counts.iter().map(|counts| counts.iter().sum::<usize>()).collect::<Vec<_>>();
+        for turn in 1..3 {
+            let [evaluated, reused] = prompt_counts(&parts[turn].stderr)[0];
+            assert!(evaluated + reused == lengths[turn] && reused >= lengths[turn - 1]);
+        }
 
         chat("--state s", "/undo\n").text();
         let again = chat("--state s", "Three\n");

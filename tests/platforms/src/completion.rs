@@ -3,8 +3,6 @@
 use quernel_engine::{ContextOptions, Error};
 use quernel_text::{Decoder, GenerateOptions, Sampling, Tokenizer};
 
-use crate::steps::for_each_row;
-
 const PROMPT: &str = "The naïve sky is blue, 42 times. The naïve sky";
 const CONTEXT_SIZE: usize = 128;
 
@@ -32,7 +30,7 @@ pub fn by_decoder(model: &quernel_engine::Model) -> Result<String, Error> {
     let mut text = String::new();
     while let Some((tokens, wanted)) = decoder.propose(&tokenizer) {
         sequence.set_tokens(tokens, wanted)?;
-        for_each_row(&mut workspace, &mut sequence, |logits| Ok(decoder.accept(logits)?))?;
+        workspace.evaluate(&mut sequence, |logits| Ok(decoder.accept(logits)?))?;
         while let Some(piece) = decoder.next_text(&tokenizer) {
             text.push_str(piece);
         }

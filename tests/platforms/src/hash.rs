@@ -2,8 +2,6 @@
 
 use quernel_engine::{ContextOptions, Error};
 
-use crate::steps::for_each_row;
-
 const START: u64 = 0xcbf2_9ce4_8422_2325;
 
 /// FNV-1a, but a word at a time.
@@ -59,7 +57,7 @@ impl Run {
         let mut hash = START;
         for len in prompt..=tokens.len() {
             sequence.set_tokens(&tokens[..len], if len == prompt { prompt - first } else { 1 })?;
-            for_each_row(&mut workspace, &mut sequence, |logits| {
+            workspace.evaluate(&mut sequence, |logits| {
                 hash = mix_logits(hash, logits);
                 Ok(())
             })?;
@@ -74,4 +72,21 @@ pub fn weights(file: &quernel::ModelFile) -> u64 {
     let mut tensors: Vec<_> = file.tensors().iter().collect();
     tensors.sort_by_key(|tensor| tensor.name());
     tensors.iter().flat_map(|tensor| tensor.data()).fold(START, |hash, &byte| mix(hash, byte.into()))
+}
+
+/// The hash of a saved state that has a snapshot, and more than one piece of each KV cache.
+pub fn state(model: &quernel_engine::Model) -> Result<u64, Error> {
+    let tokens = Run { first: 0, prompt: 131, steps: 0 }.tokens(model.vocab_size());
+    let options = ContextOptions::default().size(1024).batch(64);
+    let (mut sequence, mut workspace) = (model.sequence(&options)?, model.workspace(&options)?);
+    sequence.set_prompt(&tokens[..100])?;
+    workspace.evaluate(&mut sequence, |_| Ok(()))?;
+    sequence.push(&tokens[100..])?;
+    workspace.evaluate(&mut sequence, |_| Ok(()))?;
+    let mut hash = START;
+    sequence.save("", |bytes| {
+        hash = bytes.iter().fold(hash, |hash, &byte| mix(hash, byte.into()));
+        Ok::<_, Error>(())
+    })?;
+    Ok(hash)
 }

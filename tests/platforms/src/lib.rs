@@ -15,7 +15,6 @@ pub mod pins;
 mod random;
 #[cfg(feature = "runtime")]
 pub mod seeded;
-mod steps;
 
 #[cfg(feature = "runtime")]
 pub use files::{Tensor, write_gguf};

@@ -64,7 +64,7 @@ impl Run {
     /// Asks for every position's logits, since otherwise the last layer would skip most tokens.
     fn feed(&mut self, tokens: &[u32]) -> Result<(), Error> {
         self.sequence.push_each(tokens)?;
-        self.workspace.finish(&mut self.sequence, &|| false, &mut |_| {})
+        self.workspace.evaluate(&mut self.sequence, |_| Ok(()))
     }
 }
 

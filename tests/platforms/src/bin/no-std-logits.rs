@@ -1,4 +1,4 @@
-//! `logits LEVEL pinned` and `logits complete FILE`, on an engine and a tokenizer that have no std.
+//! `logits LEVEL pinned`, `complete FILE` and `state FILE`, on an engine and a tokenizer that have no std.
 //!
 //! Each model is hashed in both layouts, on one thread and on lent ones. Cargo unifies features, so this has to be
 //! built alone: `cargo build -p quernel-platforms --no-default-features`.
@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::{env, fs, thread};
 
 use quernel_engine::{Helper, Level, LoadOptions, Model, ModelFile, Pool};
-use quernel_platforms::{Result, completion, pins};
+use quernel_platforms::{Result, completion, hash, pins};
 
 const HELPERS: usize = 2;
 
@@ -57,9 +57,10 @@ fn run() -> Result<()> {
     let (arguments, options): (Vec<_>, _) = (env::args().skip(1).collect(), LoadOptions::default());
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["complete", path] => println!("{}", completion::by_decoder(&Model::load(read(path)?, &options)?)?),
+        ["state", path] => println!("{:016x}", hash::state(&Model::load(read(path)?, &options)?)?),
         ["best", "pinned"] => hash_pinned(&options)?,
         [level, "pinned"] => hash_pinned(&options.level(Level::from_name(level).ok_or("unknown level")?))?,
-        _ => return Err("usage: no-std-logits LEVEL pinned | complete FILE".into()),
+        _ => return Err("usage: no-std-logits LEVEL pinned | complete FILE | state FILE".into()),
     }
     Ok(())
 }

@@ -5,14 +5,14 @@
 //! that ran, and the speed of the quickest step, go to standard error. `logits levels` lists this CPU's levels.
 //!
 //! `logits LEVEL pinned` hashes the models of `tests/logit-hashes.txt` as that says, from the current folder.
-//! `logits complete FILE` prints a seeded completion.
+//! `logits complete FILE` prints a seeded completion, and `logits state FILE` the hash of a saved state.
 
 #[cfg_attr(target_arch = "wasm32", path = "wasm.rs")]
 mod host;
 
 use quernel::{Level, LoadOptions, Model, ModelFile, PoolOptions};
 use quernel_platforms::hash::Run;
-use quernel_platforms::{Result, completion, pins};
+use quernel_platforms::{Result, completion, hash, pins};
 
 fn run() -> Result<()> {
     let arguments = host::arguments();
@@ -26,6 +26,12 @@ fn run() -> Result<()> {
             host::print(&completion::by_context(&model)?);
             return Ok(());
         }
+        ["state", path] => {
+            let file = quernel_engine::ModelFile::from_bytes(host::read(path)?)?;
+            let model = quernel_engine::Model::load(file, &LoadOptions::default())?;
+            host::print(&format!("{:016x}", hash::state(&model)?));
+            return Ok(());
+        }
         [level, "pinned"] => (level, pins::all()?.iter().map(|pin| (pin.file, pin.run)).collect()),
         [level, prompt, steps, ref paths @ ..] => {
             let run = Run { first: 0, prompt: prompt.parse()?, steps: steps.parse()? };
@@ -33,7 +39,7 @@ fn run() -> Result<()> {
         }
         _ => {
             return Err(
-                "usage: logits LEVEL PROMPT STEPS FILE... | LEVEL pinned | complete FILE | levels".into()
+                "usage: logits LEVEL PROMPT STEPS FILE... | LEVEL pinned | complete FILE | state FILE | levels".into()
             );
         }
     };
