@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use quernel_convert::AtomicFile;
+use quernel_convert::{AtomicFile, check_output_is_not_input};
 use quernel_engine::internal::Bytes;
 use quernel_engine::{ContextOptions, Error, FileError, Sequence, Workspace};
 
@@ -127,9 +127,12 @@ impl Context {
 
     /// Writes the tokens and their caches to a state file, with a `note` of the caller's own.
     ///
-    /// The file appears only when it is whole, and has the same bytes on every CPU.
+    /// The file appears only when it is whole, and has the same bytes on every CPU. The model's own file is
+    /// never replaced.
     pub fn save(&self, path: impl AsRef<Path>, note: &str) -> Result<(), Error> {
-        let (path, mut file) = (path.as_ref(), AtomicFile::create(path.as_ref())?);
+        let path = path.as_ref();
+        check_output_is_not_input(path, self.model.file().paths())?;
+        let mut file = AtomicFile::create(path)?;
         self.sequence
             .save(note, |bytes| file.write_all(bytes))
             .map_err(|error| FileError::write(path, error))?;

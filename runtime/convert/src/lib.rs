@@ -11,7 +11,7 @@ mod hub;
 mod import;
 mod quantize;
 
-pub use disk::AtomicFile;
+pub use disk::{AtomicFile, check_output_is_not_input};
 pub use gguf::{GgufWriter, Metadata, OwnedValue};
 #[cfg(feature = "hub")]
 pub use hub::HubSettings;

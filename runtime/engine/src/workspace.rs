@@ -68,7 +68,7 @@ impl Workspace {
     /// Steps one sequence for as long as it waits, and gives `each` the rows of logits that it asked for.
     ///
     /// # Errors
-    /// The first of the sequence or of `each`. The sequence no longer waits then.
+    /// The first of the sequence or of `each`. The tokens that it was waiting with are taken back then.
     pub fn evaluate(
         &mut self,
         sequence: &mut Sequence,
@@ -159,7 +159,7 @@ impl Workspace {
         sequence: &mut Sequence,
         each: &mut dyn FnMut(&[f32]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut outcome = Ok(());
+        let (kept, mut outcome) = (sequence.kept_on_failure(), Ok(()));
         while sequence.is_waiting() && outcome.is_ok() {
             if is_cancelled() {
                 outcome = Err(Error::Cancelled);
@@ -171,7 +171,7 @@ impl Workspace {
                 }
             });
         }
-        outcome.inspect_err(|_| sequence.withdraw())
+        outcome.inspect_err(|_| sequence.rewind(kept))
     }
 
     /// The logits of a step that handed out a single row.

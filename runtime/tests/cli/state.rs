@@ -1,5 +1,7 @@
 //! `--state`.
 
+use std::io::{BufRead, BufReader, Write};
+
 use crate::support::{ARCHITECTURES, Desk};
 use crate::talking::prompt_counts;
 
@@ -37,9 +39,18 @@ fn chat_takes_up_the_conversation_of_a_chat_or_a_run() {
             assert!(evaluated + reused == lengths[turn] && reused >= lengths[turn - 1]);
         }
 
+        let state = desk.read("s");
+        let aside = desk.run("run m.gguf Aside -n 2 --state s");
+        assert!(aside.stderr.contains("left as it is") && aside.status == Some(0) && desk.read("s") == state);
+
+        let holds =
+            |context_size: usize| chat(&format!("--state s --ctx {context_size}"), "").status == Some(0);
+        assert!(!holds(lengths[2] - 5));
         chat("--state s", "/undo\n").text();
-        let again = chat("--state s", "Three\n");
-        assert_eq!((again.text(), prompt_counts(&again.stderr)[0][0]), (parts[2].text(), 1));
+        assert!(holds(lengths[2] - 5) && !holds(lengths[1] - 5));
+        assert_eq!(chat("--state s", "Three\n").text(), parts[2].text());
+        chat("--state s", "/clear\n").text();
+        assert!(holds(lengths[0] - 5));
     }
 }
 
@@ -72,4 +83,15 @@ fn a_file_that_cannot_be_used_is_named_and_left_alone() {
         ran.assert_fails(1, &format!("cannot write {place}"));
         assert!(ran.stdout.is_empty());
     }
+}
+
+#[test]
+fn a_chat_that_is_killed_keeps_its_answered_turns() {
+    let desk = Desk::with("llama");
+    let mut child = desk.command("chat m.gguf -n 5 --temp 0 --state s", &[]).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"Remember me\n/help\n").unwrap();
+    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(notes.any(|line| line.unwrap().contains("/undo")));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(desk.read("s").windows(11).any(|bytes| bytes == b"Remember me"));
 }

@@ -3,7 +3,7 @@
 use quernel::{ContextOptions, Decoder, GenerateOptions, Sampling, StopReason};
 use quernel_tests::tokens;
 
-use crate::support::{ARCHITECTURES, context, generate, greedy, looping_prompt, model};
+use crate::support::{ARCHITECTURES, context, generate, generate_some, greedy, looping_prompt, model};
 
 /// Long enough to overwrite a convolution's ring.
 const SIZE: usize = 150;
@@ -62,4 +62,24 @@ fn replies_that_share_steps_are_those_of_lone_contexts() {
             );
         }
     }
+}
+
+#[test]
+fn a_full_sequence_releases_held_text_and_a_repeated_proposal_counts_once() {
+    let model = model("qwen2");
+    let (tokenizer, prompt) = (model.tokenizer().unwrap(), looping_prompt(&model));
+    let (alone, counts) = generate_some(&mut context(&model, 40), &prompt, &greedy(99), usize::MAX);
+    let options = greedy(99).stop([alone.pieces.concat() + " and more"]);
+
+    let sizes = ContextOptions::default().size(40);
+    let (mut sequence, mut workspace) = (model.sequence(&sizes).unwrap(), model.workspace(&sizes).unwrap());
+    let (mut decoder, mut pieces) = (Decoder::continuation(prompt, 40, &options).unwrap(), Vec::new());
+    while decoder.propose(tokenizer).is_some() {
+        let (tokens, wanted) = decoder.propose(tokenizer).unwrap();
+        sequence.set_tokens(tokens, wanted).unwrap();
+        workspace.evaluate(&mut sequence, |logits| Ok(decoder.accept(logits)?)).unwrap();
+        pieces.extend(std::iter::from_fn(|| decoder.next_text(tokenizer).map(String::from)));
+    }
+    assert_eq!((pieces, decoder.stop_reason()), (vec![alone.pieces.concat()], Some(StopReason::ContextFull)));
+    assert!(decoder.counts() == counts && counts.drafted > 0);
 }

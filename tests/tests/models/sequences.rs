@@ -234,6 +234,19 @@ fn wrong_tokens_are_refused_at_once_and_change_nothing() {
 }
 
 #[test]
+fn a_caller_s_error_takes_the_tokens_back_whatever_the_batch() {
+    let model = Parts::of("llama", Recipe::Q8_0).load(&LoadOptions::default()).unwrap();
+    for batch in [4, 64] {
+        let (mut workspace, sequence) =
+            (model.workspace(&sizes(SIZE, batch)).unwrap(), &mut waiting_with(&model, &[&[1]])[0]);
+        workspace.evaluate(sequence, |_| Ok(())).unwrap();
+        sequence.push_each(&tokens(1, 40)).unwrap();
+        assert!(matches!(workspace.evaluate(sequence, |_| Err(Error::Cancelled)), Err(Error::Cancelled)));
+        assert!(sequence.tokens() == [1] && !sequence.is_waiting());
+    }
+}
+
+#[test]
 fn a_forked_context_goes_its_own_way_without_evaluating_again() {
     for architecture in ARCHITECTURES {
         let model = Parts::of(architecture, Recipe::Q8_0).load(&LoadOptions::default()).unwrap();

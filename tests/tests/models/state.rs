@@ -179,6 +179,14 @@ fn a_failed_write_ends_the_saving() {
     assert_eq!((outcome, calls), (Err("the disk is full"), 1));
 }
 
+#[test]
+fn the_model_is_not_replaced_by_its_state() {
+    let (file, bytes) = (tempfile::NamedTempFile::new().unwrap(), Parts::of("llama", Recipe::Q8_0).bytes());
+    fs::write(&file, &bytes).unwrap();
+    let error = context(&Model::open(&file).unwrap(), 4, 4).save(&file, "").unwrap_err();
+    assert!(error.to_string().contains("is also an input") && fs::read(&file).unwrap() == bytes, "{error}");
+}
+
 /// `tests/scripts/state_fixtures.sh` wrote them.
 #[test]
 fn files_of_version_1_load_and_are_written_again_byte_for_byte() {

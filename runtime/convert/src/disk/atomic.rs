@@ -46,6 +46,8 @@ impl AtomicFile {
                 .prefix(".")
                 .suffix(SUFFIX)
                 .make_in(folder, |name| File::create_new(name))?;
+            // A private file stays private. This fails only where files have no permissions of their own.
+            let _ = path.metadata().and_then(|old| partial.as_file().set_permissions(old.permissions()));
             // Where locks fail, they also fail for whoever would remove the file.
             let _ = partial.as_file().lock();
             // Another writer may have taken it for abandoned just before it was locked.
@@ -89,7 +91,7 @@ fn remove_abandoned_files(folder: &Path) {
 }
 
 /// Refuses an output that is one of the inputs, under whatever name.
-pub(crate) fn check_output_is_not_input(
+pub fn check_output_is_not_input(
     output: &Path,
     inputs: impl IntoIterator<Item = impl AsRef<Path>>,
 ) -> Result<(), FileError> {

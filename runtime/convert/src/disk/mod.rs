@@ -5,6 +5,5 @@ mod names;
 #[cfg(test)]
 mod tests;
 
-pub use atomic::AtomicFile;
-pub(crate) use atomic::check_output_is_not_input;
+pub use atomic::{AtomicFile, check_output_is_not_input};
 pub(crate) use names::safe_join;

@@ -54,12 +54,19 @@ fn abandoned_files_are_removed_and_nothing_else() {
 }
 
 #[test]
-fn an_output_has_the_permissions_of_any_new_file() {
+fn an_output_has_the_permissions_of_any_new_file_or_of_the_one_that_it_replaces() {
     let folder = tempfile::tempdir().unwrap();
     let [plain, atomic] = ["plain", "atomic"].map(|name| folder.path().join(name));
     fs::write(&plain, "").unwrap();
     AtomicFile::create(&atomic).unwrap().commit().unwrap();
     assert_eq!(atomic.metadata().unwrap().permissions(), plain.metadata().unwrap().permissions());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        fs::set_permissions(&atomic, fs::Permissions::from_mode(0o600)).unwrap();
+        AtomicFile::create(&atomic).unwrap().commit().unwrap();
+        assert_eq!(atomic.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
 }
 
 #[test]

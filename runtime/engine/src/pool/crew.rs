@@ -117,12 +117,13 @@ impl Lead<'_> {
     /// Publishes a job, takes part as worker 0, and returns when it is done. If `task` unwinds, it aborts.
     pub fn run(self, tickets: [usize; 2], threads: usize, long: bool, task: &Task<'_>) {
         let Board { cursor, task: slot, long: is_long } = &*self.0.board;
-        let guard = AbortOnUnwind;
         // SAFETY: only the lifetime changes. The pointer is followed only by holders of this job's
-        // tickets, and this function does not return before they are all finished. `guard` rules out unwinding.
+        // tickets, and this function does not return before they are all finished. Once they are
+        // published, `guard` rules out unwinding.
         slot.set(Some(unsafe { core::mem::transmute::<*const Task<'_>, *const Task<'static>>(task) }));
         is_long.store(long, Relaxed);
         cursor.start(tickets, threads);
+        let guard = AbortOnUnwind;
         self.0.wake(0);
         let mut pace = CallerPace::default();
         loop {

@@ -140,9 +140,7 @@ impl Sequence {
 
     /// Stops waiting, and takes back the tokens that it was waiting with.
     pub fn withdraw(&mut self) {
-        if let Some(request) = self.request {
-            self.rewind(request.kept);
-        }
+        self.rewind(self.kept_on_failure());
     }
 
     /// A copy that goes its own way, for the price of copying the part of the cache that is in use.
@@ -192,6 +190,11 @@ impl Sequence {
 impl Sequence {
     pub(crate) fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// How many tokens stay if it is withdrawn.
+    pub(crate) fn kept_on_failure(&self) -> usize {
+        self.request.map_or(self.tokens.len(), |request| request.kept)
     }
 
     /// The next positions to evaluate, up to `most`.

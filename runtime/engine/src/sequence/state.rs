@@ -1,7 +1,7 @@
 //! A sequence as bytes. `docs/files.md` has the format.
 //!
 //! Caches are written by position, without padding, ring offsets or stale slots. So the bytes do not depend on
-//! the CPU or on the sizes of the sequence, and one of other sizes can load them.
+//! the CPU, and a sequence of other sizes can load them.
 
 use core::hash::Hasher;
 use core::ops::Range;

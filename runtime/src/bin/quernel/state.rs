@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use quernel::{Context, Error, Message, Role, printable};
+use quernel::{ChatOptions, Context, Error, Message, Role, printable};
 use quernel_convert::AtomicFile;
 
 use crate::failure::{Result, failed};
@@ -13,7 +13,7 @@ const ROLES: [(Role, &str); 3] =
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engine")]
 pub struct State {
-    /// Start from the context saved in this file, if there is one, and save it there at the end
+    /// Start from the context saved in this file, if there is one, and save it there after each reply
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
 }
@@ -38,12 +38,30 @@ impl State {
         failed(format!("cannot load {}: {reason}", printable(&path.to_string_lossy())))
     }
 
+    /// Saves only the tokens that `messages` start with, so that what was undone does not stay in the file.
+    pub fn save_conversation(&self, context: &mut Context, messages: &[Message]) -> Result {
+        if self.state.is_none() {
+            return Ok(());
+        }
+        let (model, options) = (context.model(), ChatOptions::default().generation_prompt(false));
+        // A template may refuse a conversation that has no turn.
+        let tokens = model.chat_template()?.encode(model.tokenizer()?, messages, options).unwrap_or_default();
+        let common = context.tokens().iter().zip(&tokens).take_while(|(old, new)| old == new).count();
+        context.rewind(if messages.is_empty() { 0 } else { common });
+        self.save(context, messages)
+    }
+
     pub fn save(&self, context: &Context, messages: &[Message]) -> Result {
         let Some(path) = &self.state else { return Ok(()) };
         let name = |role| ROLES.iter().find(|(known, _)| *known == role).map(|(_, name)| *name);
         let turns: Vec<_> = messages.iter().map(|turn| (name(turn.role), &turn.content)).collect();
         Ok(context.save(path, &serde_json::to_string(&turns)?)?)
     }
+}
+
+/// The number of questions in a conversation.
+pub fn turns(messages: &[Message]) -> usize {
+    messages.iter().filter(|message| message.role == Role::User).count()
 }
 
 /// `None` for the note of another program.

@@ -27,6 +27,8 @@ pub struct Decoder {
     tokens: Vec<u32>,
     /// Where the guesses start.
     chosen: usize,
+    /// Guesses count once they have been evaluated, since a proposal may be made again.
+    uncounted_guesses: usize,
     /// Whether the next logits follow the chosen tokens, and not a wrong guess.
     expects_logits: bool,
     /// What `next_text` returned last.
@@ -71,6 +73,7 @@ impl Decoder {
             most_guesses: MOST_GUESSES,
             stream: TextStream::new(&options.stop, starts_text),
             chosen: tokens.len(),
+            uncounted_guesses: 0,
             expects_logits: true,
             text: String::with_capacity(TEXT_ROOM + options.stop.iter().map(String::len).max().unwrap_or(0)),
             max_tokens,
@@ -84,20 +87,14 @@ impl Decoder {
     /// All the tokens that its sequence should have, and how many of the last need logits: the arguments of
     /// `Sequence::set_tokens`. `None` once it has stopped, or while it has text to hand out.
     pub fn propose(&mut self, tokenizer: &Tokenizer) -> Option<(&[u32], usize)> {
-        if self.stop_reason.is_some() || self.handed_out() < self.chosen {
-            return None;
-        }
-        // A prompt that is too long is for the sequence to refuse.
-        if self.chosen > self.capacity && self.counts.generated > 0 {
-            self.stop_reason = Some(StopReason::ContextFull);
+        if self.stop_reason.is_some() || self.handed_out() < self.chosen || self.is_full() {
             return None;
         }
         self.tokens.truncate(self.chosen);
         let mut guesses = [0; MOST_GUESSES];
         let count = self.guess(tokenizer, &mut guesses);
         self.tokens.extend_from_slice(&guesses[..count]);
-        self.counts.drafted += count;
-        self.expects_logits = true;
+        (self.uncounted_guesses, self.expects_logits) = (count, true);
         Some((&self.tokens, count + 1))
     }
 
@@ -111,6 +108,7 @@ impl Decoder {
             return Ok(());
         }
         let token = self.sampler.sample(logits, &self.tokens[..self.chosen])?;
+        self.counts.drafted += core::mem::take(&mut self.uncounted_guesses);
         if self.max_tokens == 0 {
             self.stop_reason = Some(StopReason::Length);
             return Ok(());
@@ -133,6 +131,9 @@ impl Decoder {
         self.text.clear();
         while self.text.is_empty() && self.stop_reason.is_none() && self.handed_out() < self.chosen {
             self.stop_reason = self.hand_out(tokenizer);
+        }
+        if self.text.is_empty() && self.is_full() {
+            self.stop_reason.get_or_insert(StopReason::ContextFull);
         }
         if self.stop_reason.is_some() {
             self.text.push_str(self.stream.finish());
@@ -175,6 +176,11 @@ impl Decoder {
     /// How many of `tokens` the caller knows of.
     fn handed_out(&self) -> usize {
         self.counts.prompt + self.counts.generated
+    }
+
+    /// Whether the last chosen token has no room. A prompt that has none is for the sequence to refuse.
+    fn is_full(&self) -> bool {
+        self.chosen > self.capacity.max(self.counts.prompt)
     }
 
     /// Writes the guesses that could save a step to `out`, and returns their number.

@@ -11,7 +11,7 @@ use crate::failure::{Failure, Result, failed};
 use crate::input::Lines;
 use crate::output;
 use crate::reply::{self, ReplyArgs};
-use crate::state::State;
+use crate::state::{self, State};
 
 const HELP: &str =
     "Ctrl-C stops an answer, /undo forgets the last turn, /clear starts over, Ctrl-D or /exit leaves";
@@ -42,13 +42,38 @@ pub fn main(args: &Args) -> Result {
     catch_interrupts(context.canceller(), lines.is_terminal())?;
     if lines.is_terminal() {
         output::note(HELP);
-        if let turns @ 1.. = messages.iter().filter(|message| message.role == Role::User).count() {
+        if let turns @ 1.. = state::turns(&messages) {
             output::note(format!("continuing a conversation of {}", output::counted(turns, "turn")));
         }
     }
-    let outcome = converse(&mut context, &mut messages, &mut lines, &options);
-    // The turns before a failed one are worth keeping too.
-    args.state.save(&context, &messages).and(outcome)
+
+    let opening = opening_len(&messages);
+    while let Some(line) = lines.read()? {
+        match line.trim() {
+            "" => continue,
+            "/exit" | "/quit" => break,
+            "/help" => {
+                output::note(HELP);
+                continue;
+            }
+            "/clear" => messages.truncate(opening),
+            "/undo" => messages.truncate(messages.len().saturating_sub(2).max(opening)),
+            _ => {
+                context.canceller().reset();
+                IS_ANSWERING.store(true, Ordering::SeqCst);
+                let outcome = take_turn(&mut context, &mut messages, line, &options);
+                IS_ANSWERING.store(false, Ordering::SeqCst);
+                match outcome {
+                    // A person can go on after a failed turn; a script's later lines would make no sense.
+                    Err(Failure::Failed(message)) if lines.is_terminal() => output::error(message),
+                    other => other?,
+                }
+            }
+        }
+        // At once, since a signal or a closed terminal may end the process while it waits for a line.
+        args.state.save_conversation(&mut context, &messages)?;
+    }
+    Ok(())
 }
 
 /// A saved conversation, with the `opening` in place of its own unless that is empty.
@@ -61,36 +86,6 @@ fn resume(mut saved: Vec<Message>, opening: Vec<Message>) -> Vec<Message> {
 
 fn opening_len(messages: &[Message]) -> usize {
     messages.iter().take_while(|message| message.role == Role::System).count()
-}
-
-fn converse(
-    context: &mut Context,
-    messages: &mut Vec<Message>,
-    lines: &mut Lines,
-    options: &GenerateOptions,
-) -> Result {
-    let opening = opening_len(messages);
-    while let Some(line) = lines.read()? {
-        match line.trim() {
-            "" => {}
-            "/exit" | "/quit" => break,
-            "/help" => output::note(HELP),
-            "/clear" => messages.truncate(opening),
-            "/undo" => messages.truncate(messages.len().saturating_sub(2).max(opening)),
-            _ => {
-                context.canceller().reset();
-                IS_ANSWERING.store(true, Ordering::SeqCst);
-                let outcome = take_turn(context, messages, line, options);
-                IS_ANSWERING.store(false, Ordering::SeqCst);
-                match outcome {
-                    // A person can go on after a failed turn; a script's later lines would make no sense.
-                    Err(Failure::Failed(message)) if lines.is_terminal() => output::error(message),
-                    other => other?,
-                }
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Ctrl-C stops an answer. Between answers the editor deals with it, if there is an editor.

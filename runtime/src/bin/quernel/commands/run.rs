@@ -8,7 +8,7 @@ use quernel::{Error, Message, read_text};
 use crate::engine::{Engine, MODEL_HELP};
 use crate::failure::{Result, failed};
 use crate::reply::{self, ReplyArgs};
-use crate::state::State;
+use crate::state::{self, State};
 use crate::{input, output};
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub fn main(args: &Args) -> Result {
     if !args.raw && prompt.trim().is_empty() {
         return failed("the prompt is empty; give it after the model, with -f, or on standard input");
     }
-    args.state.load(&mut context)?;
+    let saved_turns = state::turns(&args.state.load(&mut context)?);
 
     let (asked, mut messages) = (Instant::now(), args.reply.opening());
     let generation = if args.raw {
@@ -56,7 +56,11 @@ pub fn main(args: &Args) -> Result {
     })?;
     let reply = reply::show(generation, asked)?;
     messages.extend((!args.raw).then(|| Message::assistant(reply.text)));
-    args.state.save(&context, &messages)?;
+    if saved_turns > 1 {
+        output::warning("the state file holds a conversation, so it is left as it is; `chat` continues that");
+    } else {
+        args.state.save(&context, &messages)?;
+    }
     if reply.filled_context {
         let capacity = context.capacity();
         output::warning(format!("the context is full ({capacity} tokens), so the reply is cut; raise --ctx"));
