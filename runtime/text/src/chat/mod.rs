@@ -124,9 +124,8 @@ impl ChatTemplate {
     pub fn new(source: &str) -> Result<Self, TokenError> {
         let rewritten = source::rewrite(source).map_err(|reason| TokenError::InvalidTemplate { reason })?;
         let mut environment = dialect::environment();
-        environment
-            .add_template_owned(NAME, rewritten)
-            .map_err(|error| TokenError::InvalidTemplate { reason: describe(&error) })?;
+        guarded(|| environment.add_template_owned(NAME, rewritten))
+            .map_err(|reason| TokenError::InvalidTemplate { reason })?;
         Ok(Self { source: source.into(), environment })
     }
 
@@ -157,10 +156,8 @@ impl ChatTemplate {
             bos_token => spell(tokenizer.bos()),
             eos_token => spell(tokenizer.eos()),
         };
-        // The panics of minijinja that we know are avoided. Where there is unwinding, others end here.
-        catch_unwind(AssertUnwindSafe(|| budget.render(self.environment.clone(), NAME, variables)))
-            .unwrap_or_else(|_| Err(failure("it met a fault in the template engine")))
-            .map_err(|error| TokenError::TemplateFailed { reason: describe(&error) })
+        guarded(|| budget.render(self.environment.clone(), NAME, variables))
+            .map_err(|reason| TokenError::TemplateFailed { reason })
     }
 
     /// The conversation as token ids.
@@ -194,6 +191,13 @@ impl fmt::Debug for ChatTemplate {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_tuple("ChatTemplate").field(&self.source).finish()
     }
+}
+
+/// The panics of minijinja that we know are avoided. Where there is unwinding, others end here.
+fn guarded<T>(call: impl FnOnce() -> Result<T, minijinja::Error>) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(call))
+        .unwrap_or_else(|_| Err(failure("it met a fault in the template engine")))
+        .map_err(|error| describe(&error))
 }
 
 /// The innermost cause, and its line.
