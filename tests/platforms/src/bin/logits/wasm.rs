@@ -9,7 +9,8 @@ unsafe extern "C" {
     fn stage_file(path: *const u8, len: usize) -> usize;
     fn copy_staged(to: *mut u8, len: usize);
     fn write_line(stream: u32, text: *const u8, len: usize);
-    pub safe fn seconds() -> f64;
+    #[link_name = "seconds"]
+    safe fn read_clock() -> f64;
 }
 
 fn staged(len: usize) -> Vec<u8> {
@@ -39,4 +40,8 @@ pub fn print(line: &str) {
 
 pub fn report(line: &str) {
     write(2, line);
+}
+
+pub fn seconds() -> f64 {
+    read_clock()
 }
