@@ -33,6 +33,8 @@ struct Member {
     tokens: Vec<u32>,
     /// The logits that it is waiting for.
     owed: VecDeque<Vec<u32>>,
+    /// Where its last prompt ended, and so about where it has a snapshot.
+    prompt_end: usize,
 }
 
 impl AsMut<Sequence> for Member {
@@ -54,18 +56,19 @@ struct Seen {
 fn run_a_crowd(parts: &Parts, seed: u32, threads: usize, seen: &mut Seen) {
     let model = parts.load(&on_threads(threads)).unwrap();
     let lone = parts.load(&on_threads(1)).unwrap();
-    let mut dice = Dice(tokens(seed, 20_000).into_iter());
+    let mut dice = Dice(tokens(seed, 50_000).into_iter());
     let new_sequence = |dice: &mut Dice| model.sequence(&sizes(SIZE, [3, 16, 200][dice.below(3)])).unwrap();
     // Sized for shorter sequences than it gets.
     let mut workspace = model.workspace(&sizes(128, [5, 48, 256][seed as usize % 3])).unwrap();
     let mut crowd: Vec<Member> = Vec::new();
 
-    for round in 0..64 {
+    for round in 0..120 {
         if crowd.len() < 2 || (crowd.len() < 6 && dice.below(6) == 0) {
             crowd.push(Member {
                 sequence: new_sequence(&mut dice),
                 tokens: Vec::new(),
                 owed: VecDeque::new(),
+                prompt_end: 0,
             });
         }
         let chosen = dice.below(crowd.len());
@@ -74,7 +77,12 @@ fn run_a_crowd(parts: &Parts, seed: u32, threads: usize, seen: &mut Seen) {
             0 => drop(crowd.swap_remove(chosen)),
             1 => {
                 let (tokens, owed) = (member.tokens.clone(), member.owed.clone());
-                let fork = Member { sequence: member.sequence.fork().unwrap(), tokens, owed };
+                let fork = Member {
+                    sequence: member.sequence.fork().unwrap(),
+                    tokens,
+                    owed,
+                    prompt_end: member.prompt_end,
+                };
                 crowd.push(fork);
                 seen.forks += 1;
             }
@@ -94,15 +102,21 @@ fn run_a_crowd(parts: &Parts, seed: u32, threads: usize, seen: &mut Seen) {
             _ => {}
         }
 
-        for Member { sequence, tokens: all, owed } in crowd.iter_mut().filter(|it| it.owed.is_empty()) {
+        for Member { sequence, tokens: all, owed, prompt_end } in
+            crowd.iter_mut().filter(|it| it.owed.is_empty())
+        {
             let how = dice.below(5);
             if how == 4 || all.len() == SIZE {
                 continue;
+            } else if all.len() > *prompt_end + 40 && *prompt_end > 0 && dice.below(2) == 0 {
+                all.truncate(*prompt_end - 1);
+                sequence.rewind(all.len());
             } else if how >= 2 && !all.is_empty() {
                 all.truncate(all.len() + 1 - dice.count(all.len()));
             }
             let new = tokens(dice.below(1 << 16) as u32, dice.count(SIZE - all.len()));
             all.extend(&new);
+            *prompt_end = if how == 2 { all.len() } else { *prompt_end };
             let wanted = [1, new.len(), 1, dice.count(all.len().min(9))][how];
             match how {
                 0 => sequence.push(&new),
@@ -124,7 +138,7 @@ fn run_a_crowd(parts: &Parts, seed: u32, threads: usize, seen: &mut Seen) {
         for (index, logits) in given {
             assert!(crowd[index].owed.pop_front() == Some(logits), "{model:?}, seed {seed}, round {round}");
         }
-        for Member { sequence, tokens, owed } in &crowd {
+        for Member { sequence, tokens, owed, .. } in &crowd {
             assert_eq!((sequence.tokens(), sequence.is_waiting()), (&tokens[..], !owed.is_empty()));
             seen.deepest = seen.deepest.max(if owed.is_empty() { tokens.len() } else { 0 });
         }
