@@ -148,8 +148,8 @@ impl Context {
         let state = Bytes::open(path.as_ref()).map_err(|error| match error {
             FileError::Foreign { .. } => Error::State(quernel_engine::StateError::NotState),
             error => error.into(),
-        });
-        self.sequence.load(&state?)
+        })?;
+        self.sequence.load(&state)
     }
 
     /// Starts afresh, or stops, measuring where the time of evaluation goes. Starting needs a clock.

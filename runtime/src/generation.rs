@@ -106,12 +106,12 @@ impl<'a> Generation<'a> {
     /// # Errors
     /// If the logits are not finite, which means that the weights are damaged.
     pub fn next_text(&mut self) -> Result<Option<&str>, Error> {
+        let model = self.context.model().clone();
+        let tokenizer = model.tokenizer()?;
         loop {
             if self.stop_reason().is_none() && self.context.canceller.take_with(self.canceller.as_ref()) {
                 self.decoder.cancel();
             }
-            let model = self.context.model().clone();
-            let tokenizer = model.tokenizer()?;
             if self.decoder.next_text(tokenizer).is_some() || self.stop_reason().is_some() {
                 return Ok(self.decoder.latest_text());
             }

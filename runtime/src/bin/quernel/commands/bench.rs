@@ -152,7 +152,7 @@ impl Workload {
         if args.depth > 0 {
             // This takes a snapshot, so that rewinding to the depth leaves no work for the timed part.
             first.set_prompt(&tokens.by_ref().take(args.depth).collect::<Vec<_>>())?;
-            evaluate(&mut workspace, std::slice::from_mut(&mut first))?;
+            workspace.evaluate(&mut first, |_| Ok(()))?;
         }
         let mut sequences =
             (1..args.sequences).map(|_| first.fork()).collect::<std::result::Result<Vec<_>, _>>()?;
