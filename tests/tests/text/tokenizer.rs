@@ -94,6 +94,31 @@ fn every_end_token_is_known() {
 }
 
 #[test]
+fn a_pre_tokenizer_can_be_named_in_place_of_the_files() {
+    let text = "It's 12345 o'clock.\n\n";
+    let expected = load_with("llama-bpe", "pre", "gpt-2").unwrap().encode(text);
+    assert_ne!(load("llama-bpe").encode(text), expected);
+    for file in
+        [edited("llama-bpe", |_| ()), edited("llama-bpe", |keys| _ = keys.remove("tokenizer.ggml.pre"))]
+    {
+        assert_eq!(Tokenizer::from_file_with_pre_tokenizer(&file, "gpt-2").unwrap().encode(text), expected);
+    }
+}
+
+#[test]
+fn suppressed_tokens_are_sorted_and_in_range() {
+    assert!(load("qwen2").suppressed_tokens().is_empty());
+    let tokenizer = load_with("qwen2", "suppress_tokens", [9, -1, 3, 9999, 9]).unwrap();
+    assert_eq!(tokenizer.suppressed_tokens(), [3, 9]);
+}
+
+#[test]
+fn the_longest_token_counts_a_space_as_its_sign() {
+    let tokenizer = custom(&["<s>", "▁", "▁▁"], &[3, 1, 1], &["▁ ▁"]);
+    assert_eq!((tokenizer.encode("▁▁"), tokenizer.longest_token()), (vec![2], "▁▁".len()));
+}
+
+#[test]
 fn control_tokens_are_found_by_their_exact_spelling() {
     let tokenizer = load("qwen2");
     let end = id(&tokenizer, "<|im_end|>");

@@ -17,6 +17,7 @@ const TYPES: &str = "tokenizer.ggml.token_type";
 const SCORES: &str = "tokenizer.ggml.scores";
 const MERGES: &str = "tokenizer.ggml.merges";
 const MORE_ENDS: &str = "tokenizer.ggml.eos_token_ids";
+const SUPPRESSED: &str = "tokenizer.ggml.suppress_tokens";
 
 const MAX_TOKEN_BYTES: usize = 4096;
 
@@ -50,14 +51,23 @@ impl Tokenizer {
     /// # Errors
     /// If the tokenizer is of an unsupported kind, or a key is missing or faulty.
     pub fn from_file(file: &impl Keys) -> Result<Self, TokenError> {
-        Self::read(file)
+        Self::read(file, None)
     }
 
-    fn read(file: &dyn Keys) -> Result<Self, TokenError> {
+    /// Like [`from_file`](Self::from_file), with `name` in place of `tokenizer.ggml.pre`: for a file that
+    /// names no pre-tokenizer, or the wrong one.
+    ///
+    /// # Errors
+    /// As for `from_file`.
+    pub fn from_file_with_pre_tokenizer(file: &impl Keys, name: &str) -> Result<Self, TokenError> {
+        Self::read(file, Some(name))
+    }
+
+    fn read(file: &dyn Keys, pre: Option<&str>) -> Result<Self, TokenError> {
         let model: &str = file.required("tokenizer.ggml.model")?;
         let is_sentencepiece = model == "llama";
         let scheme = match model {
-            "gpt2" => byte_level_scheme(file.required("tokenizer.ggml.pre")?)?,
+            "gpt2" => byte_level_scheme(pre.map_or_else(|| file.required("tokenizer.ggml.pre"), Ok)?)?,
             "llama" => scheme::SENTENCEPIECE,
             "gemma4" => scheme::GEMMA4,
             _ => return Err(TokenError::UnknownTokenizer { name: model.into() }),
@@ -101,6 +111,7 @@ impl Tokenizer {
             eos,
             wants_bos: add_bos.unwrap_or(scheme.wants_bos && bos.is_some()),
             ends,
+            suppressed: read_suppressed(file, &vocabulary)?,
             vocabulary,
         })
     }
@@ -211,6 +222,18 @@ fn read_merges(file: &dyn Keys, spelling: Spelling, vocabulary: &Vocabulary) -> 
         }
     }
     Ok(Ranks::Listed(list))
+}
+
+/// An id outside the vocabulary is dropped: it cannot be chosen anyway.
+fn read_suppressed(file: &dyn Keys, vocabulary: &Vocabulary) -> Result<Vec<u32>, FileError> {
+    let mut ids = Vec::new();
+    for value in file.optional::<Array>(SUPPRESSED)?.into_iter().flatten() {
+        let id = value.as_i64().ok_or_else(|| wrong(SUPPRESSED, "token ids", "something else"))?;
+        ids.extend(u32::try_from(id).ok().filter(|id| vocabulary.ids().contains(id)));
+    }
+    ids.sort_unstable();
+    ids.dedup();
+    Ok(ids)
 }
 
 fn bytes_before_spaces(vocabulary: &Vocabulary) -> [bool; 256] {

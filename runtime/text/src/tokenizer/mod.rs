@@ -52,6 +52,8 @@ pub struct Tokenizer {
     wants_bos: bool,
     /// Sorted.
     ends: Vec<u32>,
+    /// Sorted.
+    suppressed: Vec<u32>,
 }
 
 impl Tokenizer {
@@ -107,6 +109,26 @@ impl Tokenizer {
     /// The one of those that the file calls the end of a sequence, if there is one.
     pub fn eos(&self) -> Option<u32> {
         self.eos
+    }
+
+    /// The tokens that the file says must never be generated, in ascending order.
+    pub fn suppressed_tokens(&self) -> &[u32] {
+        &self.suppressed
+    }
+
+    /// An upper bound on the bytes of text that one token stands for. It looks at every token.
+    ///
+    /// Text of `n` bytes thus has at least `n / longest_token()` tokens, unless it is made of bytes that have
+    /// no token at all: those are left out.
+    #[doc(hidden)]
+    pub fn longest_token(&self) -> usize {
+        // The text may write each space as the sign.
+        let space_len = if self.scheme.spelling == Spelling::Text { SPACE_SIGN.len() } else { 1 };
+        let text_len = |token| -> usize {
+            self.token_bytes(token).iter().map(|&byte| if byte == b' ' { space_len } else { 1 }).sum()
+        };
+        // The unknown token stands for any one character.
+        self.vocabulary.ids().map(text_len).fold(char::MAX.len_utf8(), usize::max)
     }
 
     /// Whether `token` is a control token: one that no plain text encodes to.
