@@ -1,4 +1,6 @@
 use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use proptest::prelude::*;
 use proptest::test_runner::TestRng;
@@ -51,6 +53,37 @@ fn the_generation_prompt_can_be_left_out() {
     let template = ChatTemplate::new(&source("thinking.jinja")).unwrap();
     let text = template.render(&load("qwen2"), &[Message::user("Hi")], options).unwrap();
     assert_eq!(text, "<|im_start|>user\nHi<|im_end|>\n");
+}
+
+#[test]
+fn chatml_is_built_in() {
+    let messages = [Message::system("Be brief."), Message::user(" Hi\n")];
+    assert_eq!(
+        ChatTemplate::chatml().render(&load("qwen2"), &messages, ChatOptions::default()).unwrap(),
+        "<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\n Hi\n<|im_end|>\n<|im_start|>assistant\n"
+    );
+}
+
+#[test]
+fn a_thinking_switch_is_noticed() {
+    assert!(ChatTemplate::new(&source("thinking.jinja")).unwrap().has_thinking_switch(&load("qwen2")));
+    assert!(!ChatTemplate::chatml().has_thinking_switch(&load("qwen2")));
+}
+
+#[test]
+fn a_template_stops_when_it_is_cancelled() {
+    let template =
+        ChatTemplate::new("{% for _ in range(9999) %}{% endfor %}{{ messages[0].content }}").unwrap();
+    let (tokenizer, messages) = (load("qwen2"), [Message::user("Hi")]);
+    let encode_within = |allowed| {
+        let polls = Arc::new(AtomicU32::new(0));
+        let counter = polls.clone();
+        let is_cancelled = Arc::new(move || counter.fetch_add(1, Ordering::Relaxed) >= allowed);
+        let tokens = template.encode_unless(&tokenizer, &messages, ChatOptions::default(), is_cancelled);
+        (tokens.unwrap(), polls.load(Ordering::Relaxed))
+    };
+    assert!(matches!(encode_within(100), (None, ..110)));
+    assert_eq!(encode_within(u32::MAX).0, Some(tokenizer.encode("Hi")));
 }
 
 #[test]

@@ -2,8 +2,8 @@
 //!
 //! Steps alone are not enough, since forty of them can double a string to a terabyte.
 
-use std::io;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::{fmt, io};
 
 use minijinja::value::{Object, ValueKind};
 use minijinja::{Environment, Error, State, Value};
@@ -17,6 +17,9 @@ const VALUE_BYTES: usize = 24;
 const MAX_NESTING: usize = 32;
 /// Rust's formatting panics at 65,536 digits.
 const MAX_PRECISION: u64 = 60_000;
+
+/// Says whether the caller has lost interest.
+pub(super) type IsCancelled = Arc<dyn Fn() -> bool + Send + Sync>;
 
 pub(super) struct Budget {
     steps: u64,
@@ -41,9 +44,11 @@ impl Budget {
         mut environment: Environment,
         name: &str,
         variables: Value,
+        is_cancelled: IsCancelled,
     ) -> Result<String, Error> {
         environment.set_fuel(Some(self.steps));
-        environment.add_global(METER, Value::from_object(Meter(Mutex::new(self.handled_bytes))));
+        let meter = Meter { left: Mutex::new(self.handled_bytes), is_cancelled };
+        environment.add_global(METER, Value::from_object(meter));
         let mut output = Output { bytes: Vec::new(), limit: self.output_bytes };
         match environment.get_template(name)?.render_captured_to(variables, &mut output) {
             Ok(_) => Ok(String::from_utf8_lossy(&output.bytes).into_owned()),
@@ -73,16 +78,24 @@ impl io::Write for Output {
     }
 }
 
-/// The bytes that may still be handled.
-#[derive(Debug)]
-struct Meter(Mutex<u64>);
+struct Meter {
+    /// The bytes that may still be handled.
+    left: Mutex<u64>,
+    is_cancelled: IsCancelled,
+}
+
+impl fmt::Debug for Meter {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(METER)
+    }
+}
 
 impl Object for Meter {}
 
 fn with_meter(state: &State, charge: impl FnOnce(u64) -> Option<u64>) -> Result<(), Error> {
     let meter = state.lookup(METER).and_then(|meter| meter.downcast_object::<Meter>());
-    let charged = meter.and_then(|meter| {
-        let mut left = meter.0.lock().ok()?;
+    let charged = meter.filter(|meter| !(meter.is_cancelled)()).and_then(|meter| {
+        let mut left = meter.left.lock().ok()?;
         charge(*left).map(|rest| *left = rest)
     });
     charged.ok_or_else(|| failure("it builds values that are too large or too deeply nested"))

@@ -9,6 +9,7 @@ mod source;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use minijinja::{Environment, Value, context};
 use quernel_base::error::TokenError;
@@ -16,10 +17,12 @@ use quernel_base::keys::{Keys, TypedKeys};
 use quernel_base::setters;
 
 use crate::tokenizer::Tokenizer;
-use budget::Budget;
+use budget::{Budget, IsCancelled};
 use shield::Shield;
 
 const NAME: &str = "template";
+const CHATML: &str = "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{{ turn.content }}<|im_end|>\n{% endfor %}\
+    {% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}";
 
 /// Who wrote a [`Message`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,6 +132,13 @@ impl ChatTemplate {
         Ok(Self { source: source.into(), environment })
     }
 
+    /// The ChatML format, with turns between `<|im_start|>` and `<|im_end|>`: the usual guess for a model that
+    /// has no template.
+    #[expect(clippy::missing_panics_doc, reason = "the source is a constant")]
+    pub fn chatml() -> Self {
+        Self::new(CHATML).expect("the built-in template is valid")
+    }
+
     /// The conversation as text, for a person to read. Give a model the result of [`encode`](Self::encode).
     ///
     /// # Errors
@@ -138,6 +148,16 @@ impl ChatTemplate {
         tokenizer: &Tokenizer,
         messages: &[Message],
         options: ChatOptions,
+    ) -> Result<String, TokenError> {
+        self.run(tokenizer, messages, options, Arc::new(|| false))
+    }
+
+    fn run(
+        &self,
+        tokenizer: &Tokenizer,
+        messages: &[Message],
+        options: ChatOptions,
+        is_cancelled: IsCancelled,
     ) -> Result<String, TokenError> {
         let spell = |token: Option<u32>| {
             token.map_or(Value::UNDEFINED, |token| {
@@ -156,7 +176,7 @@ impl ChatTemplate {
             bos_token => spell(tokenizer.bos()),
             eos_token => spell(tokenizer.eos()),
         };
-        guarded(|| budget.render(self.environment.clone(), NAME, variables))
+        guarded(|| budget.render(self.environment.clone(), NAME, variables, is_cancelled))
             .map_err(|reason| TokenError::TemplateFailed { reason })
     }
 
@@ -173,12 +193,45 @@ impl ChatTemplate {
         messages: &[Message],
         options: ChatOptions,
     ) -> Result<Vec<u32>, TokenError> {
+        self.tokens(tokenizer, messages, options, Arc::new(|| false))
+    }
+
+    /// Like [`encode`](Self::encode), but gives `None` soon after `is_cancelled` turns true. That is called at
+    /// nearly every step, so it has to be cheap, and once true it has to stay so.
+    #[doc(hidden)]
+    pub fn encode_unless(
+        &self,
+        tokenizer: &Tokenizer,
+        messages: &[Message],
+        options: ChatOptions,
+        is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
+    ) -> Result<Option<Vec<u32>>, TokenError> {
+        let tokens = self.tokens(tokenizer, messages, options, is_cancelled.clone());
+        if is_cancelled() { Ok(None) } else { tokens.map(Some) }
+    }
+
+    /// Whether [`ChatOptions::thinking`] makes a difference to a question.
+    #[doc(hidden)]
+    pub fn has_thinking_switch(&self, tokenizer: &Tokenizer) -> bool {
+        let render = |thinking| {
+            self.render(tokenizer, &[Message::user("Hello")], ChatOptions::default().thinking(thinking)).ok()
+        };
+        render(true) != render(false)
+    }
+
+    fn tokens(
+        &self,
+        tokenizer: &Tokenizer,
+        messages: &[Message],
+        options: ChatOptions,
+        is_cancelled: IsCancelled,
+    ) -> Result<Vec<u32>, TokenError> {
         let mut shield = Shield::new(messages.iter().map(|turn| &*turn.content).chain([&*self.source]));
         let covered: Vec<_> = messages
             .iter()
             .map(|turn| Ok(Message { role: turn.role, content: shield.cover(tokenizer, turn)? }))
             .collect::<Result<_, TokenError>>()?;
-        let (text, untrusted) = shield.uncover(&self.render(tokenizer, &covered, options)?);
+        let (text, untrusted) = shield.uncover(&self.run(tokenizer, &covered, options, is_cancelled)?);
         let mut tokens = tokenizer.encode_where(&text, |offset| untrusted.binary_search(&offset).is_err());
         if let Some(bos) = tokenizer.wanted_bos().filter(|bos| tokens.first() != Some(bos)) {
             tokens.insert(0, bos);
