@@ -1,7 +1,8 @@
-//! Text files as people save them.
+//! Bytes to text, by encoding_rs.
 
 use std::path::Path;
 
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use quernel_base::error::{FileError, TextError};
 
 /// Reads a file, or a pipe, with [`decode_text`].
@@ -11,62 +12,60 @@ pub fn read_text(path: impl AsRef<Path>) -> Result<String, FileError> {
     decode_text(&bytes).map_err(|error| FileError::Text { path: path.into(), error })
 }
 
-/// Decodes UTF-8 or UTF-16 of either byte order, and drops a byte-order mark. Line ends stay as they are.
+/// Decodes UTF-8, or UTF-16 that starts with a byte-order mark. The mark is dropped, and line ends stay as
+/// they are.
 ///
-/// UTF-16 without a mark is recognised by the zero bytes in its ASCII characters.
+/// # Errors
+/// If the bytes are malformed, or the text holds U+0000, as binary data and other encodings would give.
 pub fn decode_text(bytes: &[u8]) -> Result<String, TextError> {
-    match bytes {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Err(TextError::Utf32),
-        [0xef, 0xbb, 0xbf, ..] => decode_utf8(bytes, 3),
-        [0xff, 0xfe, ..] => decode_utf16(bytes, 2, u16::from_le_bytes),
-        [0xfe, 0xff, ..] => decode_utf16(bytes, 2, u16::from_be_bytes),
-        _ if bytes.contains(&0) => decode_with_zeros(bytes),
-        _ => decode_utf8(bytes, 0),
-    }
+    let mut text = String::new();
+    TextDecoder::new(None).decode(&mut &*bytes, true, &mut text)?;
+    Ok(text)
 }
 
-/// Zeros mean UTF-16 without a mark, a stray NUL in UTF-8, or binary data.
-fn decode_with_zeros(bytes: &[u8]) -> Result<String, TextError> {
-    let (units, _) = bytes.as_chunks::<2>();
-    let ascii =
-        |unit: fn([u8; 2]) -> u16| units.iter().filter(|&&pair| matches!(unit(pair), 1..0x80)).count();
-    // U+4E00 and U+3000, common in CJK text, read as ASCII in the wrong order; spaces and line ends decide.
-    let blanks =
-        |unit: fn([u8; 2]) -> u16| units.iter().filter(|&&pair| matches!(unit(pair), 10 | 32)).count();
-    let evidence = |unit| (blanks(unit), ascii(unit));
-    let is_big_endian = evidence(u16::from_be_bytes) > evidence(u16::from_le_bytes);
-    let unit = if is_big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-
-    // In UTF-8, the odd NUL stands among text that is otherwise clean. UTF-16 that is also valid UTF-8 has
-    // many zeros or, as Cyrillic and Arabic do, other control bytes. In Indic scripts those are tabs and
-    // line ends, so they count too once there is a blank in UTF-16.
-    let has_blanks = blanks(unit) > 0;
-    let controls =
-        bytes.iter().filter(|&&byte| byte < b' ' && (has_blanks || !byte.is_ascii_whitespace())).count();
-    let utf8 = decode_utf8(bytes, 0);
-    if utf8.is_ok() && controls * 4 < bytes.len() {
-        return utf8;
-    }
-    let is_text = |text: &String| !text.contains(|c: char| c < ' ' && !c.is_whitespace() && c != '\u{1b}');
-    let offset = bytes.iter().take_while(|&&byte| byte != 0).count();
-    decode_utf16(bytes, 0, unit).ok().filter(is_text).or(utf8.ok()).ok_or(TextError::Binary { offset })
+/// [`decode_text`] for bytes that arrive in parts, and for an encoding that the user has named.
+pub struct TextDecoder {
+    decoder: encoding_rs::Decoder,
+    allows_zeros: bool,
+    offset: usize,
+    line: usize,
 }
 
-fn decode_utf8(bytes: &[u8], start: usize) -> Result<String, TextError> {
-    str::from_utf8(&bytes[start..]).map(String::from).map_err(|error| {
-        let offset = start + error.valid_up_to();
-        TextError::Utf8 { offset, line: 1 + bytes[..offset].iter().filter(|&&byte| byte == b'\n').count() }
-    })
-}
-
-fn decode_utf16(bytes: &[u8], start: usize, unit: fn([u8; 2]) -> u16) -> Result<String, TextError> {
-    let (units, odd_byte) = bytes[start..].as_chunks();
-    let mut text = String::with_capacity(units.len());
-    let mut offset = start;
-    for c in char::decode_utf16(units.iter().copied().map(unit)) {
-        let c = c.map_err(|_| TextError::Utf16 { offset })?;
-        offset += 2 * c.len_utf16();
-        text.push(c);
+impl TextDecoder {
+    /// A byte-order mark overrides the `named` encoding. To name UTF-8 is to vouch for any zeros.
+    pub fn new(named: Option<&'static Encoding>) -> Self {
+        let decoder = named.unwrap_or(UTF_8).new_decoder();
+        Self { decoder, allows_zeros: named == Some(UTF_8), offset: 0, line: 1 }
     }
-    if odd_byte.is_empty() { Ok(text) } else { Err(TextError::Utf16 { offset }) }
+
+    /// Moves `bytes` to `text`. After an error, `bytes` has what is left of them, and decoding can go on.
+    pub fn decode(&mut self, bytes: &mut &[u8], is_last: bool, text: &mut String) -> Result<(), TextError> {
+        let (given, start, kept) = (*bytes, self.offset, text.len());
+        text.reserve(
+            self.decoder.max_utf8_buffer_length_without_replacement(given.len()).unwrap_or(usize::MAX),
+        );
+        let (outcome, read) = self.decoder.decode_to_string_without_replacement(given, text, is_last);
+        *bytes = &given[read..];
+        self.offset += read;
+        self.line += text[kept..].matches('\n').count();
+        if self.allows_zeros || !text[kept..].contains('\0') {
+            return self.check(outcome);
+        }
+        match given {
+            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Err(TextError::Utf32),
+            _ => {
+                Err(TextError::Binary { offset: start + given.iter().take_while(|&&byte| byte != 0).count() })
+            }
+        }
+    }
+
+    fn check(&self, outcome: DecoderResult) -> Result<(), TextError> {
+        let DecoderResult::Malformed(len, read_since) = outcome else { return Ok(()) };
+        let (offset, line) = (self.offset - usize::from(len + read_since), self.line);
+        Err(match self.decoder.encoding() {
+            encoding if encoding == UTF_8 => TextError::Utf8 { offset, line },
+            encoding if encoding == UTF_16LE || encoding == UTF_16BE => TextError::Utf16 { offset },
+            encoding => TextError::Malformed { encoding: encoding.name(), offset, line },
+        })
+    }
 }

@@ -22,21 +22,17 @@ fn every_encoding_gives_the_same_text() {
         "నమస్కారం\n",
     ];
     for text in samples {
-        for saved in [text.to_string(), format!("\u{feff}{text}")] {
-            for bytes in
-                [saved.clone().into(), utf16(&saved, u16::to_le_bytes), utf16(&saved, u16::to_be_bytes)]
-            {
-                assert_eq!(decode_text(&bytes).as_deref(), Ok(text), "{bytes:?}");
-            }
+        let marked = format!("\u{feff}{text}");
+        let [little, big] = [u16::to_le_bytes, u16::to_be_bytes].map(|order| utf16(&marked, order));
+        for bytes in [text.into(), marked.into_bytes(), little, big] {
+            assert_eq!(decode_text(&bytes).as_deref(), Ok(text), "{bytes:?}");
         }
     }
 }
 
 #[test]
 fn utf8_is_left_alone() {
-    for text in
-        ["a stray \0 in a log, of even length..", "a mark \u{feff} within", "old\rmac\r", "\0", "\x1b[1m"]
-    {
+    for text in ["a mark \u{feff} within", "old\rmac\r", "\x1b[1m"] {
         assert_eq!(decode_text(text.as_bytes()).as_deref(), Ok(text));
     }
 }
@@ -48,6 +44,9 @@ fn what_is_not_text_is_explained() {
     assert_eq!(decode_text(b"\xff\xfea\0b"), Err(TextError::Utf16 { offset: 4 }));
     assert_eq!(decode_text(b"\xfe\xff\0a\xd8\x3e\0b"), Err(TextError::Utf16 { offset: 4 }));
     assert_eq!(decode_text(b"\xff\xfe\0\0a\0\0\0"), Err(TextError::Utf32));
+    assert_eq!(decode_text(b"caf\xe9 \0"), Err(TextError::Utf8 { offset: 3, line: 1 }));
+    assert_eq!(decode_text(&utf16("No mark", u16::to_le_bytes)), Err(TextError::Binary { offset: 1 }));
+    assert_eq!(decode_text(b"\0\0\0a"), Err(TextError::Binary { offset: 0 }));
     assert_eq!(decode_text(&fixture_bytes("everything.gguf")), Err(TextError::Binary { offset: 5 }));
 }
 
