@@ -18,6 +18,10 @@ impl Canceller {
         self.0.store(false, Relaxed);
     }
 
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
     /// Whether this or `other` had a cancellation waiting, which has now taken effect.
     pub(crate) fn take_with(&self, other: Option<&Self>) -> bool {
         self.0.swap(false, Relaxed) | other.is_some_and(|other| other.take_with(None))

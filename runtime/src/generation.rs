@@ -3,7 +3,7 @@
 use std::fmt;
 
 use quernel_engine::Error;
-use quernel_text::{ChatOptions, Decoder, GenerateOptions, Message, StopReason, TokenCounts, TokenError};
+use quernel_text::{Decoder, GenerateOptions, Message, StopReason, TokenCounts, TokenError, Tokenizer};
 
 use crate::cancel::Canceller;
 use crate::context::Context;
@@ -38,11 +38,11 @@ impl Context {
         messages: &[Message],
         options: &GenerateOptions,
     ) -> Result<Generation<'_>, Error> {
-        let (canceller, model) = (self.next_answer.take(), self.model());
-        let mut chat = ChatOptions::default();
-        chat.thinking = options.thinking;
-        let prompt = model.chat_template()?.encode(model.tokenizer()?, messages, chat)?;
-        Generation::start(self, canceller, prompt, options, Decoder::answer)
+        let (prompt, canceller) = (self.chat_prompt(messages, options), self.next_answer.take());
+        match prompt {
+            Err(Error::Cancelled) => Generation::cancelled(self, options),
+            prompt => Generation::start(self, canceller, prompt?, options, Decoder::answer),
+        }
     }
 
     /// Starts to continue plain text, after BOS if the model wants one. What spells a control token stays
@@ -51,9 +51,8 @@ impl Context {
     /// # Errors
     /// As for [`generate`](Self::generate).
     pub fn complete(&mut self, text: &str, options: &GenerateOptions) -> Result<Generation<'_>, Error> {
-        let (canceller, tokenizer) = (self.next_answer.take(), self.model().tokenizer()?);
-        let bos = tokenizer.wanted_bos();
-        let prompt = bos.into_iter().chain(tokenizer.encode(text)).collect();
+        let canceller = self.next_answer.take();
+        let prompt = self.plain_prompt(text, Tokenizer::encode)?;
         Generation::start(self, canceller, prompt, options, Decoder::continuation)
     }
 
@@ -89,13 +88,22 @@ impl<'a> Generation<'a> {
         options: &GenerateOptions,
         new_decoder: fn(Vec<u32>, usize, &GenerateOptions) -> Result<Decoder, TokenError>,
     ) -> Result<Self, Error> {
-        context.model().tokenizer()?;
+        let tokenizer = context.model().tokenizer()?;
         let mut decoder = new_decoder(prompt.clone(), context.capacity(), options)?;
+        decoder.prepare(tokenizer);
         decoder.limit_to_batch(context.batch());
         context.sequence.set_prompt(&prompt)?;
         let mut generation = Self { reused: context.sequence.cached(), context, canceller, decoder };
         generation.evaluate()?;
         Ok(generation)
+    }
+
+    /// One that was cancelled before it had a prompt, and leaves the context as it is.
+    fn cancelled(context: &'a mut Context, options: &GenerateOptions) -> Result<Self, Error> {
+        context.canceller.reset();
+        let mut decoder = Decoder::answer(context.tokens().to_vec(), context.capacity(), options)?;
+        decoder.cancel();
+        Ok(Self { reused: context.tokens().len(), context, canceller: None, decoder })
     }
 
     /// Generates until there is text to show, and returns it; or `None` once generation has stopped.

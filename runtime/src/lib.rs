@@ -9,6 +9,7 @@ mod context;
 mod file;
 mod generation;
 mod model;
+mod prompt;
 
 #[cfg(feature = "hub")]
 pub use quernel_base::error::HubError;

@@ -11,13 +11,11 @@ use crate::file::ModelFile;
 
 /// A loaded model. Clones share it, and it can serve any number of [`Context`](crate::Context)s at once.
 #[derive(Clone)]
-pub struct Model(Arc<Loaded>);
-
-struct Loaded {
+pub struct Model {
     engine: quernel_engine::Model,
-    file: ModelFile,
-    tokenizer: OnceLock<Tokenizer>,
-    chat_template: OnceLock<ChatTemplate>,
+    file: Arc<ModelFile>,
+    tokenizer: Arc<OnceLock<Tokenizer>>,
+    chat_template: Arc<OnceLock<ChatTemplate>>,
 }
 
 impl Model {
@@ -40,99 +38,111 @@ impl Model {
     }
 
     fn new(engine: quernel_engine::Model, file: ModelFile) -> Self {
-        Self(Arc::new(Loaded { engine, file, tokenizer: OnceLock::new(), chat_template: OnceLock::new() }))
+        Self { engine, file: file.into(), tokenizer: Arc::default(), chat_template: Arc::default() }
+    }
+
+    /// The same weights, with this tokenizer in place of the file's.
+    #[must_use]
+    pub fn with_tokenizer(self, tokenizer: Tokenizer) -> Self {
+        Self { tokenizer: Arc::new(tokenizer.into()), ..self }
+    }
+
+    /// The same weights, with this chat template in place of the file's.
+    #[must_use]
+    pub fn with_chat_template(self, template: ChatTemplate) -> Self {
+        Self { chat_template: Arc::new(template.into()), ..self }
     }
 
     /// The file that the model came from.
     pub fn file(&self) -> &ModelFile {
-        &self.0.file
+        &self.file
     }
 
     /// The model's tokenizer, which is built when it is first asked for.
     pub fn tokenizer(&self) -> Result<&Tokenizer, Error> {
-        get_or_try(&self.0.tokenizer, || Ok(Tokenizer::from_file(self.file())?))
+        get_or_try(&self.tokenizer, || Ok(Tokenizer::from_file(self.file())?))
     }
 
     /// The model's chat template, which is compiled when it is first asked for.
     pub fn chat_template(&self) -> Result<&ChatTemplate, Error> {
-        get_or_try(&self.0.chat_template, || Ok(ChatTemplate::from_file(self.file())?))
+        get_or_try(&self.chat_template, || Ok(ChatTemplate::from_file(self.file())?))
     }
 
     /// An empty sequence. Its memory is reserved now, and taken up as it is used.
     pub fn sequence(&self, options: &ContextOptions) -> Result<Sequence, Error> {
-        self.0.engine.sequence(options)
+        self.engine.sequence(options)
     }
 
     /// A workspace for steps of up to [`batch`](field@ContextOptions::batch) tokens, from any of its sequences.
     pub fn workspace(&self, options: &ContextOptions) -> Result<Workspace, Error> {
-        self.0.engine.workspace(options)
+        self.engine.workspace(options)
     }
 
     /// The architecture, as GGUF names it.
     pub fn architecture(&self) -> &str {
-        self.0.engine.architecture()
+        self.engine.architecture()
     }
 
     /// The instruction set that the kernels run on.
     pub fn level(&self) -> Level {
-        self.0.engine.level()
+        self.engine.level()
     }
 
     /// The threads. While one context has them, others compute on their own callers.
     pub fn pool(&self) -> &Pool {
-        self.0.engine.pool()
+        self.engine.pool()
     }
 
     /// The number of logits for each position.
     pub fn vocab_size(&self) -> usize {
-        self.0.engine.vocab_size()
+        self.engine.vocab_size()
     }
 
     /// The longest context that the model was trained for.
     pub fn trained_context(&self) -> usize {
-        self.0.engine.trained_context()
+        self.engine.trained_context()
     }
 
     /// The size of a context for which none is given.
     pub fn default_context_size(&self) -> usize {
-        self.0.engine.default_context_size()
+        self.engine.default_context_size()
     }
 
     /// The number of layers.
     pub fn layers(&self) -> usize {
-        self.0.engine.layers()
+        self.engine.layers()
     }
 
     /// The number of values that stand for a token between layers.
     pub fn width(&self) -> usize {
-        self.0.engine.width()
+        self.engine.width()
     }
 
     /// How a tensor of the file is used: the name of the kernel that multiplies it, which starts with its
     /// instruction set, or else `lookup` or `vector`. `None` if the model does not use it as a matrix or vector.
     pub fn kernel(&self, tensor: &str) -> Option<String> {
-        self.0.engine.kernel(tensor)
+        self.engine.kernel(tensor)
     }
 
     /// The bytes of the matrices that one decode step reads.
     pub fn weight_bytes(&self) -> u64 {
-        self.0.engine.weight_bytes()
+        self.engine.weight_bytes()
     }
 
     /// The bytes that the cache of such a context takes when it is full.
     pub fn cache_bytes(&self, options: &ContextOptions) -> Result<u64, Error> {
-        self.0.engine.cache_bytes(options)
+        self.engine.cache_bytes(options)
     }
 
     /// The bytes of cache that a decode step reads once there are so many tokens in its context.
     pub fn cache_bytes_read(&self, tokens: usize) -> u64 {
-        self.0.engine.cache_bytes_read(tokens)
+        self.engine.cache_bytes_read(tokens)
     }
 
     /// Reads the bytes of [`Self::weight_bytes`] on the pool and computes nothing, which shows how fast
     /// memory would let a decode step be. Returns a checksum.
     pub fn read_weights(&self) -> u64 {
-        self.0.engine.read_weights()
+        self.engine.read_weights()
     }
 }
 
@@ -145,6 +155,6 @@ fn get_or_try<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Error>) ->
 
 impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.engine.fmt(f)
+        self.engine.fmt(f)
     }
 }

@@ -11,7 +11,9 @@ mod chat;
 #[cfg(feature = "std")]
 mod encoding;
 mod generate;
+mod length;
 mod sampler;
+mod sampling;
 mod stream;
 mod tokenizer;
 
@@ -24,7 +26,11 @@ pub use self::chat::{ChatOptions, ChatTemplate, Message, Role};
 #[cfg(feature = "std")]
 pub use self::encoding::{decode_text, read_text};
 pub use self::generate::{Decoder, GenerateOptions, StopReason, TokenCounts};
-pub use self::sampler::{Sampler, Sampling};
+pub use self::sampler::Sampler;
+pub use self::sampling::Sampling;
 pub use self::tokenizer::Tokenizer;
 #[doc(hidden)]
-pub use self::tokenizer::token_type;
+pub use self::{length::far_more_tokens, tokenizer::token_type};
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub use {self::encoding::TextDecoder, encoding_rs::Encoding};

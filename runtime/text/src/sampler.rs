@@ -4,82 +4,16 @@ use core::cmp::Ordering;
 
 use quernel_base::error::TokenError;
 use quernel_base::prelude::*;
-use quernel_base::setters;
 
-/// How tokens are chosen. The steps apply in the order of the fields, as in transformers.
-///
-/// ```
-/// # use quernel_text as quernel;
-/// let sampling = quernel::Sampling::default().temperature(0.2).seed(7);
-/// let mut sampler = quernel::Sampler::new(&sampling)?;
-/// assert_eq!(sampler.sample(&[0.0, 9.0, 1.0], &[])?, 1);
-/// # Ok::<(), quernel::TokenError>(())
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Sampling {
-    /// Divides the positive logits of recent tokens and multiplies their negative ones. Default 1: off.
-    pub repeat_penalty: f32,
-    /// How many of the last tokens count as recent. Default 64.
-    pub repeat_window: usize,
-    /// Divides the logits; 0 always takes the likeliest token. Default 0.7.
-    pub temperature: f32,
-    /// Keeps this many of the likeliest tokens; 0 keeps all. Default 40.
-    pub top_k: usize,
-    /// Keeps the fewest tokens whose probabilities reach this sum; 1 keeps all. Default 0.95.
-    pub top_p: f32,
-    /// Drops tokens less likely than this fraction of the likeliest; 0 keeps all. Default 0.05.
-    pub min_p: f32,
-    /// A seed gives the same tokens on every platform. Default `None`: a fresh seed for each sampler, or
-    /// 0 without std, where there is nothing to draw one from.
-    pub seed: Option<u64>,
-}
-
-impl Default for Sampling {
-    fn default() -> Self {
-        Self {
-            repeat_penalty: 1.0,
-            repeat_window: 64,
-            temperature: 0.7,
-            top_k: 40,
-            top_p: 0.95,
-            min_p: 0.05,
-            seed: None,
-        }
-    }
-}
-
-impl Sampling {
-    setters!(
-        repeat_penalty: f32, repeat_window: usize, temperature: f32, top_k: usize, top_p: f32, min_p: f32,
-        seed: Some(u64),
-    );
-
-    /// Always takes the likeliest token, and the lowest id among equals.
-    pub fn greedy() -> Self {
-        Self { temperature: 0.0, ..Self::default() }
-    }
-
-    fn validate(&self) -> Result<(), TokenError> {
-        let Self { repeat_penalty, temperature, top_p, min_p, .. } = *self;
-        let rules = [
-            ("repeat penalty", repeat_penalty, repeat_penalty > 0.0, "above 0 (1 is off)"),
-            ("temperature", temperature, temperature >= 0.0, "of 0 or more (0 is greedy)"),
-            ("top-p", top_p, (0.0..=1.0).contains(&top_p), "from 0 to 1 (1 is off)"),
-            ("min-p", min_p, (0.0..=1.0).contains(&min_p), "from 0 to 1 (0 is off)"),
-        ];
-        match rules.into_iter().find(|&(_, value, holds, _)| !(holds && value.is_finite())) {
-            Some((option, value, _, allowed)) => Err(TokenError::InvalidSampling { option, value, allowed }),
-            None => Ok(()),
-        }
-    }
-}
+use crate::sampling::Sampling;
 
 /// Chooses tokens. Its only state is a random number generator, which steps exactly once for each token.
 #[derive(Clone, Debug)]
 pub struct Sampler {
     options: Sampling,
     random: SplitMix64,
+    /// Sorted.
+    suppressed: Vec<u32>,
     /// The tokens under penalty, sorted.
     recent: Vec<u32>,
     candidates: Vec<Candidate>,
@@ -121,24 +55,34 @@ impl Sampler {
         Ok(Self {
             options: options.clone(),
             random: SplitMix64(seed),
+            suppressed: Vec::new(),
             recent: Vec::new(),
             candidates: Vec::new(),
         })
+    }
+
+    /// Never chooses these tokens, such as a tokenizer's [`suppressed_tokens`](crate::Tokenizer::suppressed_tokens).
+    pub fn suppress(&mut self, tokens: &[u32]) {
+        self.suppressed.extend_from_slice(tokens);
+        self.suppressed.sort_unstable();
+        self.suppressed.dedup();
     }
 
     /// Chooses the token that follows `history`, which only the repeat penalty reads.
     /// Only the first call allocates.
     ///
     /// # Errors
-    /// If a logit is NaN or infinite, or there are none.
+    /// If a logit is NaN or infinite, or there are none to choose from.
     pub fn sample(&mut self, logits: &[f32], history: &[u32]) -> Result<u32, TokenError> {
-        if logits.is_empty() {
+        let allowed =
+            logits.len() - self.suppressed.partition_point(|&token| (token as usize) < logits.len());
+        if allowed == 0 {
             return Err(TokenError::NoLogits);
         }
         let count = match self.options {
             Sampling { temperature: 0.0, .. } => 1,
-            Sampling { top_k: 0, .. } => logits.len(),
-            Sampling { top_k, .. } => top_k.min(logits.len()),
+            Sampling { top_k: 0, .. } => allowed,
+            Sampling { top_k, .. } => top_k.min(allowed),
         };
         self.gather_recent(logits, history, count);
         self.gather_likeliest(logits, count)?;
@@ -160,6 +104,7 @@ impl Sampler {
         self.recent.extend(recent.filter(|&&token| (token as usize) < logits.len()));
         self.recent.sort_unstable();
         self.recent.dedup();
+        self.recent.retain(|token| self.suppressed.binary_search(token).is_err());
 
         self.candidates.clear();
         self.candidates.reserve((2 * count + most_recent + CHUNK).min(logits.len()));
@@ -183,7 +128,8 @@ impl Sampler {
                 if !logit.is_finite() {
                     return Err(TokenError::NonFiniteLogit { token, value: logit });
                 }
-                if logit >= floor && self.recent.binary_search(&token).is_err() {
+                let is_in = |tokens: &[u32]| tokens.binary_search(&token).is_ok();
+                if logit >= floor && !is_in(&self.recent) && !is_in(&self.suppressed) {
                     self.candidates.push(Candidate::new(token, logit));
                 }
             }

@@ -1,5 +1,7 @@
 //! Tokens to text as they are generated.
 
+use core::ops::Range;
+
 use quernel_base::prelude::*;
 
 use crate::tokenizer::Tokenizer;
@@ -13,6 +15,8 @@ pub(crate) struct TextStream {
     /// The piece that was returned last, then text that may be the start of a stop string.
     text: String,
     returned: usize,
+    /// Where `text` spells control tokens, which only stop strings may see.
+    hidden: Vec<Range<usize>>,
     at_start: bool,
     stopped_by: Option<usize>,
 }
@@ -33,6 +37,7 @@ impl TextStream {
             partial: Vec::with_capacity(ROOM),
             text: String::with_capacity(ROOM + longest_stop),
             returned: 0,
+            hidden: Vec::with_capacity(longest_stop),
             at_start: starts_text,
             stopped_by: None,
         }
@@ -41,15 +46,22 @@ impl TextStream {
     /// Takes the next token and returns the text that can now be shown, which may be none.
     pub(crate) fn push(&mut self, tokenizer: &Tokenizer, token: u32) -> &str {
         let mut bytes = tokenizer.shown_bytes(token);
+        if bytes.is_empty()
+            && let Ok(spelling) = str::from_utf8(tokenizer.token_bytes(token))
+            && !spelling.is_empty()
+            && self.stops.iter().any(|stop| stop.contains(spelling))
+        {
+            return self.advance(&[], spelling, false);
+        }
         if !bytes.is_empty() && core::mem::take(&mut self.at_start) && tokenizer.has_space_prefix() {
             bytes = bytes.strip_prefix(b" ").unwrap_or(bytes);
         }
-        self.advance(bytes, false)
+        self.advance(bytes, "", false)
     }
 
     /// Returns the text that was held back. An unfinished character becomes U+FFFD.
     pub(crate) fn finish(&mut self) -> &str {
-        self.advance(&[], true)
+        self.advance(&[], "", true)
     }
 
     /// The index of the stop string that was met, after which the stream returns nothing.
@@ -57,12 +69,16 @@ impl TextStream {
         self.stopped_by
     }
 
-    fn advance(&mut self, bytes: &[u8], is_last: bool) -> &str {
+    fn advance(&mut self, bytes: &[u8], hidden: &str, is_last: bool) -> &str {
         if self.stopped_by.is_some() {
             return "";
         }
-        self.text.drain(..self.returned);
+        self.remove(0..self.returned);
         self.append(bytes, is_last);
+        if !hidden.is_empty() {
+            self.hidden.push(self.text.len()..self.text.len() + hidden.len());
+            self.text.push_str(hidden);
+        }
         let stops = self.stops.iter().enumerate().filter(|(_, stop)| !stop.is_empty());
         let first_stop = stops.filter_map(|(index, stop)| Some((self.text.find(stop)?, index))).min();
         self.stopped_by = first_stop.map(|(_, index)| index);
@@ -71,7 +87,20 @@ impl TextStream {
             None if is_last => self.text.len(),
             None => self.possible_stop().unwrap_or(self.text.len()),
         };
+        while self.hidden.first().is_some_and(|range| range.start < self.returned) {
+            let range = self.hidden.remove(0);
+            self.returned -= range.end.min(self.returned) - range.start;
+            self.remove(range);
+        }
         &self.text[..self.returned]
+    }
+
+    /// Removes text that comes before all that is hidden.
+    fn remove(&mut self, range: Range<usize>) {
+        for hidden in &mut self.hidden {
+            *hidden = hidden.start - range.len()..hidden.end - range.len();
+        }
+        self.text.drain(range);
     }
 
     /// Moves whole characters to `text`, exactly as `String::from_utf8_lossy` reads them.
@@ -107,7 +136,8 @@ mod tests {
 
     fn pieces(stops: &[&str], tokens: &[&[u8]]) -> (Vec<String>, Option<usize>) {
         let mut stream = TextStream::new(stops, false);
-        let mut pieces: Vec<_> = tokens.iter().map(|bytes| stream.advance(bytes, false).to_owned()).collect();
+        let mut pieces: Vec<_> =
+            tokens.iter().map(|bytes| stream.advance(bytes, "", false).to_owned()).collect();
         pieces.push(stream.finish().to_owned());
         (pieces, stream.stopped_by())
     }
@@ -152,10 +182,37 @@ mod tests {
         }
     }
 
+    fn sentencepiece() -> Tokenizer {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/text/sentencepiece.gguf");
+        Tokenizer::from_file(&quernel_engine::ModelFile::open(path).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_stop_string_sees_control_tokens_and_a_reader_does_not() {
+        let tokenizer = sentencepiece();
+        let tokens = tokenizer.encode_with_controls("a<s><s>b<s>c<s>");
+        for (stop, expected, stops) in [
+            ("<s>", " a", true),
+            ("b<s> c", " a ", true),
+            ("<s> c", " a b", true),
+            ("<s><s> x", " a b c", false),
+            ("> b<s>x", " a b c", false),
+            ("s>", " a b c", false),
+        ] {
+            let mut stream = TextStream::new(&[stop], false);
+            let text: String =
+                tokens.iter().map(|&token| stream.push(&tokenizer, token).to_owned()).collect();
+            assert_eq!(
+                (&*(text + stream.finish()), stream.stopped_by().is_some()),
+                (expected, stops),
+                "{stop}"
+            );
+        }
+    }
+
     #[test]
     fn control_tokens_are_hidden_but_thinking_markers_and_inner_spaces_are_not() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/text/sentencepiece.gguf");
-        let tokenizer = Tokenizer::from_file(&quernel_engine::ModelFile::open(path).unwrap()).unwrap();
+        let tokenizer = sentencepiece();
         let tokens = tokenizer.encode_with_controls("<s>the 😀<think><|im_end|>");
         for (starts_text, expected) in [(true, "the 😀<think>"), (false, " the 😀<think>")] {
             let mut stream = TextStream::new(&[""; 0], starts_text);

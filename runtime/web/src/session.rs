@@ -2,7 +2,7 @@
 
 use quernel::{
     ChatOptions, ContextOptions, Decoder, Error, GenerateOptions, LoadOptions, Message, Model, ModelFile,
-    Sequence, StopReason, Workspace,
+    Sampling, Sequence, StopReason, Workspace,
 };
 use serde_json::{Value, json};
 
@@ -51,7 +51,7 @@ impl Session {
 
     /// What the sequence holds of earlier turns is not read again.
     fn start(&mut self, request: &[u8]) -> Result<Decoder> {
-        let (messages, options) = parse(&serde_json::from_slice(request)?)?;
+        let (messages, options) = parse(&serde_json::from_slice(request)?, &self.model)?;
         let prompt =
             self.model.chat_template()?.encode(self.model.tokenizer()?, &messages, ChatOptions::default())?;
         self.sequence.set_prompt(&prompt)?;
@@ -87,7 +87,7 @@ impl Session {
     }
 }
 
-fn parse(request: &Value) -> Result<(Vec<Message>, GenerateOptions), &'static str> {
+fn parse(request: &Value, model: &Model) -> Result<(Vec<Message>, GenerateOptions), &'static str> {
     let message = |turn: &Value| match (turn["role"].as_str(), turn["content"].as_str()) {
         (Some("system"), Some(content)) => Ok(Message::system(content)),
         (Some("user"), Some(content)) => Ok(Message::user(content)),
@@ -98,6 +98,7 @@ fn parse(request: &Value) -> Result<(Vec<Message>, GenerateOptions), &'static st
     let mut options = GenerateOptions::default();
     options.max_tokens = request["maxTokens"].as_u64().and_then(|most| most.try_into().ok());
     options.draft = request["draft"].as_bool().unwrap_or(options.draft);
+    options.sampling = Sampling::from_file(model.file()).unwrap_or_default();
     options.sampling.seed = request["seed"].as_u64();
     if let Some(temperature) = request["temperature"].as_f64() {
         options.sampling.temperature = temperature as f32;

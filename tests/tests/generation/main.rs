@@ -3,6 +3,7 @@
 mod allocation;
 mod drafting;
 mod prompts;
+mod quirks;
 mod sharing;
 mod stopping;
 mod support;

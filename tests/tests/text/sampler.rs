@@ -141,3 +141,30 @@ fn invalid_options_are_named() {
         assert!(Sampler::new(&options).unwrap_err().to_string().starts_with(expected));
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn a_suppressed_token_is_as_if_it_were_not_there(
+        logits in prop::collection::vec(-4.0f32..4.0, 2..200),
+        suppressed in prop::collection::vec(1..220u32, 0..100),
+        history in prop::collection::vec(0..200u32, 0..20),
+        top_k in 0..5usize,
+    ) {
+        let options = options(|options| (options.top_k, options.top_p, options.repeat_penalty) = (top_k, 0.9, 1.3));
+        let mask = |(logit, token): (&f32, u32)| if suppressed.contains(&token) { -1e9 } else { *logit };
+        let masked: Vec<f32> = logits.iter().zip(0..).map(mask).collect();
+        let mut sampler = Sampler::new(&options).unwrap();
+        sampler.suppress(&suppressed);
+        let drawn: Vec<u32> = (0..20).map(|_| sampler.sample(&logits, &history).unwrap()).collect();
+        prop_assert_eq!(drawn, draw(&options, &masked, &history, 20));
+    }
+}
+
+#[test]
+fn suppressing_every_token_is_an_error() {
+    let mut sampler = Sampler::new(&Sampling::greedy()).unwrap();
+    sampler.suppress(&[1, 0, 7]);
+    assert!(matches!(sampler.sample(&[1.0, 2.0], &[]), Err(TokenError::NoLogits)));
+}

@@ -7,6 +7,7 @@ use quernel_base::prelude::*;
 
 use super::draft::{Drafter, MOST_GUESSES};
 use super::options::{GenerateOptions, StopReason, TokenCounts};
+use super::reasoning;
 use crate::sampler::Sampler;
 use crate::stream::TextStream;
 use crate::tokenizer::Tokenizer;
@@ -23,6 +24,11 @@ pub struct Decoder {
     drafter: Option<Drafter>,
     most_guesses: usize,
     stream: TextStream,
+    is_answer: bool,
+    /// Whether it has taken what it needs from the tokenizer.
+    is_prepared: bool,
+    /// The reasoning's opening tag, if the prompt wrote it and the reader has yet to see it.
+    opening: String,
     /// The prompt, the tokens that are handed out as text, those that are only chosen, and then guesses.
     tokens: Vec<u32>,
     /// Where the guesses start.
@@ -53,7 +59,8 @@ impl Decoder {
     }
 
     /// Like [`continuation`](Self::continuation), for the prompt of a chat template. The reply is a text of its
-    /// own, and so loses the space that SentencePiece puts in front of one.
+    /// own: it loses the space that SentencePiece puts in front of one, and if the prompt ends by opening the
+    /// reasoning, it starts with that tag.
     pub fn answer(prompt: Vec<u32>, capacity: usize, options: &GenerateOptions) -> Result<Self, TokenError> {
         Self::new(prompt, capacity, options, true)
     }
@@ -62,7 +69,7 @@ impl Decoder {
         mut tokens: Vec<u32>,
         capacity: usize,
         options: &GenerateOptions,
-        starts_text: bool,
+        is_answer: bool,
     ) -> Result<Self, TokenError> {
         let max_tokens = options.max_tokens.unwrap_or(usize::MAX);
         // If that much cannot be had at once, the tokens grow as they come.
@@ -71,7 +78,10 @@ impl Decoder {
             sampler: Sampler::new(&options.sampling)?,
             drafter: options.draft.then(Drafter::new),
             most_guesses: MOST_GUESSES,
-            stream: TextStream::new(&options.stop, starts_text),
+            stream: TextStream::new(&options.stop, is_answer),
+            is_answer,
+            is_prepared: false,
+            opening: String::new(),
             chosen: tokens.len(),
             uncounted_guesses: 0,
             expects_logits: true,
@@ -87,6 +97,7 @@ impl Decoder {
     /// All the tokens that its sequence should have, and how many of the last need logits: the arguments of
     /// `Sequence::set_tokens`. `None` once it has stopped, or while it has text to hand out.
     pub fn propose(&mut self, tokenizer: &Tokenizer) -> Option<(&[u32], usize)> {
+        self.prepare(tokenizer);
         if self.stop_reason.is_some() || self.handed_out() < self.chosen || self.is_full() {
             return None;
         }
@@ -128,6 +139,7 @@ impl Decoder {
     ///
     /// The text is never empty, and holds whole characters and no part of a stop string.
     pub fn next_text(&mut self, tokenizer: &Tokenizer) -> Option<&str> {
+        self.prepare(tokenizer);
         self.text.clear();
         while self.text.is_empty() && self.stop_reason.is_none() && self.handed_out() < self.chosen {
             self.stop_reason = self.hand_out(tokenizer);
@@ -167,6 +179,18 @@ impl Decoder {
         Some(&*self.text).filter(|text| !text.is_empty())
     }
 
+    /// Needed before [`accept`](Self::accept) only if nothing was proposed.
+    #[doc(hidden)]
+    pub fn prepare(&mut self, tokenizer: &Tokenizer) {
+        if core::mem::replace(&mut self.is_prepared, true) {
+            return;
+        }
+        self.sampler.suppress(tokenizer.suppressed_tokens());
+        if self.is_answer {
+            self.opening = reasoning::opening(tokenizer, &self.tokens[..self.counts.prompt]);
+        }
+    }
+
     /// Guesses only as many tokens as fit in a step of `batch`.
     #[doc(hidden)]
     pub fn limit_to_batch(&mut self, batch: usize) {
@@ -203,6 +227,7 @@ impl Decoder {
         if let Some(drafter) = &mut self.drafter {
             drafter.observe(known);
         }
+        self.text.extend(self.opening.drain(..));
         self.text.push_str(self.stream.push(tokenizer, token));
         let length = (self.counts.generated == self.max_tokens).then_some(StopReason::Length);
         self.stream.stopped_by().map(StopReason::StopString).or(length)

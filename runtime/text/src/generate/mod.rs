@@ -3,6 +3,7 @@
 mod decoder;
 mod draft;
 mod options;
+mod reasoning;
 
 pub use decoder::Decoder;
 pub use options::{GenerateOptions, StopReason, TokenCounts};

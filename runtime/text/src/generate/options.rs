@@ -3,7 +3,7 @@
 use quernel_base::prelude::*;
 use quernel_base::setters;
 
-use crate::sampler::Sampling;
+use crate::sampling::Sampling;
 
 /// How to generate, and when to stop.
 #[derive(Clone, Debug, PartialEq)]
