@@ -85,6 +85,16 @@ fn a_full_disk_is_an_error() {
 }
 
 #[test]
+fn completions_know_the_commands_and_their_options() {
+    let desk = desk();
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let ran = desk.run(&format!("completions {shell}"));
+        assert!(["perplexity", "drop-oldest"].iter().all(|word| ran.text().contains(word)), "{shell}");
+    }
+    desk.run("completions cmd").assert_fails(2, "bash");
+}
+
+#[test]
 fn a_folder_is_converted_once() {
     let (desk, folder) = (desk(), fixture("models/llama"));
     let [first, second] = [(); 2].map(|()| desk.run_with("logits --ids 1,2", &[&folder], b""));

@@ -1,9 +1,14 @@
 //! The `quernel` command, run as a user runs it.
 #![cfg(feature = "cli")]
 
+mod chatting;
 mod conventions;
 mod files;
 mod measuring;
+mod overrides;
+mod prompts;
 mod state;
 mod support;
 mod talking;
+#[cfg(target_os = "linux")]
+mod terminal;

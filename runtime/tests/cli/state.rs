@@ -2,8 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use crate::support::{ARCHITECTURES, Desk};
-use crate::talking::prompt_counts;
+use crate::support::{ARCHITECTURES, Desk, prompt_counts};
 
 #[test]
 fn a_second_run_evaluates_one_token_and_says_the_same() {
@@ -32,8 +31,7 @@ fn chat_takes_up_the_conversation_of_a_chat_or_a_run() {
             chat("--state s --system Rhyme.", "Three\n"),
         ];
         assert_eq!(parts.iter().map(|part| part.text()).collect::<String>(), whole.text());
-        let counts = prompt_counts(&whole.stderr);
-        let lengths = counts.iter().map(|counts| counts.iter().sum::<usize>()).collect::<Vec<_>>();
+        let lengths = whole.prompt_lengths();
         for turn in 1..3 {
             let [evaluated, reused] = prompt_counts(&parts[turn].stderr)[0];
             assert!(evaluated + reused == lengths[turn] && reused >= lengths[turn - 1]);

@@ -3,9 +3,9 @@
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
-use quernel::{ImportOptions, ModelFile, Recipe, quantize};
+use quernel::{GgufWriter, ImportOptions, Metadata, ModelFile, Recipe, quantize};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -17,6 +17,19 @@ pub fn fixture(name: &str) -> String {
 
 pub fn read_json(name: &str) -> Value {
     serde_json::from_slice(&fs::read(fixture(name)).unwrap()).unwrap()
+}
+
+pub fn utf16(text: &str) -> Vec<u8> {
+    [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
+}
+
+/// The counts that each turn reports as evaluated and as reused.
+pub fn prompt_counts(stderr: &str) -> Vec<[usize; 2]> {
+    let counts = |line: &str| {
+        let words: Vec<_> = line.strip_prefix("prompt: ")?.split(' ').collect();
+        Some([words[0], words[2]].map(|word| word.parse().unwrap()))
+    };
+    stderr.lines().filter_map(counts).collect()
 }
 
 pub fn floats(bytes: &[u8]) -> Vec<f32> {
@@ -56,6 +69,17 @@ impl Desk {
         self.write(to, bytes);
     }
 
+    /// Copies `m.gguf` with other keys.
+    pub fn edit(&self, to: &str, edit: impl FnOnce(&mut Metadata)) {
+        let file = ModelFile::from_bytes(self.read("m.gguf")).unwrap();
+        let mut metadata = Metadata::from(&file);
+        edit(&mut metadata);
+        let tensors = file.tensors().iter().map(|tensor| (tensor.name(), tensor.ty(), tensor.dims()));
+        let mut writer = GgufWriter::new(Vec::new(), &metadata, tensors).unwrap();
+        file.tensors().iter().for_each(|tensor| writer.write_data(tensor.data()).unwrap());
+        self.write(to, writer.finish().unwrap());
+    }
+
     /// Copies a file with a NaN at the start of the block at `offset` in a tensor.
     pub fn poison(&self, from: &str, to: &str, tensor: &str, offset: usize) {
         let file = ModelFile::from_bytes(self.read(from)).unwrap();
@@ -79,13 +103,19 @@ impl Desk {
     }
 
     pub fn run_with(&self, line: &str, more: &[&str], input: &[u8]) -> Ran {
-        let mut child = self.command(line, more).spawn().unwrap();
+        let pipe = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
+        let mut child = self.command(line, more).stdin(pipe).spawn().unwrap();
         // The command may end without reading.
-        let _ = child.stdin.take().unwrap().write_all(input);
-        let output = child.wait_with_output().unwrap();
-        let stderr = String::from_utf8(output.stderr).unwrap();
-        assert!(!stderr.contains(|c: char| c.is_control() && c != '\n'), "{stderr:?}");
-        Ran { status: output.status.code(), stdout: output.stdout, stderr }
+        let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input));
+        Ran::wait_for(child)
+    }
+
+    /// Writes `input` again and again, until the command stops reading.
+    pub fn run_with_endless(&self, line: &str, input: &[u8]) -> Ran {
+        let mut child = self.command(line, &[]).spawn().unwrap();
+        let (mut pipe, input) = (child.stdin.take().unwrap(), input.repeat(1000));
+        while pipe.write_all(&input).is_ok() {}
+        Ran::wait_for(child)
     }
 }
 
@@ -96,6 +126,18 @@ pub struct Ran {
 }
 
 impl Ran {
+    pub fn wait_for(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert!(!stderr.contains(|c: char| c.is_control() && c != '\n'), "{stderr:?}");
+        Self { status: output.status.code(), stdout: output.stdout, stderr }
+    }
+
+    /// The tokens in each turn's prompt.
+    pub fn prompt_lengths(&self) -> Vec<usize> {
+        prompt_counts(&self.stderr).iter().map(|counts| counts.iter().sum()).collect()
+    }
+
     /// The results of a command that succeeded.
     #[track_caller]
     pub fn bytes(&self) -> &[u8] {

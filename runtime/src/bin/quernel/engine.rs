@@ -6,11 +6,11 @@ use std::path::Path;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use quernel::{
     Context, ContextOptions, Error, ImportOptions, LoadOptions, Model, ModelFile, PoolOptions, Residency,
-    TokenError, resolve_model,
+    resolve_model,
 };
 use quernel::{Level, available_levels};
 
-use crate::failure::{Result, failed};
+use crate::failure::Result;
 use crate::output;
 use crate::progress::ImportBars;
 
@@ -22,10 +22,10 @@ pub struct Engine {
     #[command(flatten)]
     pub threads: Threads,
     /// Tokens per step
-    #[arg(long, value_name = "N", value_parser = positive())]
+    #[arg(short, long, alias = "batch-size", value_name = "N", value_parser = positive())]
     batch: Option<usize>,
     /// Tokens that the context can hold
-    #[arg(long, value_name = "N", value_parser = positive())]
+    #[arg(short, long, alias = "ctx-size", value_name = "N", value_parser = positive())]
     pub ctx: Option<usize>,
     /// The instruction set [default: the best that the CPU has]
     #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = level())]
@@ -36,6 +36,9 @@ pub struct Engine {
     /// Reorder the weights for the kernels while loading
     #[arg(long)]
     pub prepack: bool,
+    /// llama.cpp's `-m MODEL` works if this does nothing.
+    #[arg(short = 'm', long = "model", hide = true)]
+    _before_model: bool,
 }
 
 #[derive(clap::Args, Default)]
@@ -101,7 +104,15 @@ impl Engine {
 
     /// A context of the size asked for, or else of `size`, or else of the model's default size.
     pub fn context(&self, model: &Model, size: Option<usize>) -> Result<Context> {
-        Ok(model.context(&self.context_options(size))?)
+        let context = model.context(&self.context_options(size))?;
+        let (capacity, trained) = (context.capacity(), model.trained_context());
+        if capacity > trained {
+            output::warning(format!(
+                "the context holds {capacity} tokens, but the model was trained on {trained}; past those it may \
+                 talk nonsense"
+            ));
+        }
+        Ok(context)
     }
 
     pub fn context_options(&self, size: Option<usize>) -> ContextOptions {
@@ -109,32 +120,6 @@ impl Engine {
         options.size = self.ctx.or(size);
         options.batch = self.batch;
         options
-    }
-
-    /// Loads a model with a context, a tokenizer and, if asked, a chat template.
-    pub fn load_for_text(&self, model: &Path, uses_template: bool) -> Result<Context> {
-        let model = self.load(model)?;
-        let prepare = || prepare_text(&model, uses_template);
-        // Making a context maps the weights' pages, which takes about as long as building a tokenizer.
-        let context = std::thread::scope(|scope| {
-            let _ = std::thread::Builder::new().spawn_scoped(scope, prepare);
-            self.context(&model, None)
-        });
-        // This finds the work done, unless it failed or there was no thread for it.
-        prepare().and(context)
-    }
-}
-
-fn prepare_text(model: &Model, uses_template: bool) -> Result {
-    model.tokenizer()?;
-    if !uses_template {
-        return Ok(());
-    }
-    match model.chat_template() {
-        Err(Error::Token(TokenError::NoTemplate)) => {
-            failed("the model has no chat template; use `quernel run --raw`, or choose a chat model")
-        }
-        template => Ok(template.map(drop)?),
     }
 }
 

@@ -7,14 +7,16 @@ mod input;
 mod output;
 mod progress;
 mod reply;
+mod reply_args;
 mod state;
+mod text;
 mod values;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use commands::{bench, chat, dump, inspect, logits, perplexity, quantize, run, tokenize};
+use commands::{bench, chat, completions, dump, inspect, logits, perplexity, quantize, run, tokenize};
 use failure::Failure;
 
 /// Runs quantized language models on CPUs, with the same bits everywhere
@@ -39,6 +41,8 @@ enum Command {
     Logits(logits::Args),
     /// Write a tensor's decoded values, row by row, as little-endian f32
     Dump(dump::Args),
+    /// Print a script with which a shell completes commands and options
+    Completions(completions::Args),
 }
 
 const EXAMPLE: &str = "Example:\n  quernel run HuggingFaceTB/SmolLM2-135M-Instruct \"Why is the sky blue?\"";
@@ -54,6 +58,7 @@ fn main() -> ExitCode {
         Command::Tokenize(args) => tokenize::main(&args),
         Command::Logits(args) => logits::main(&args),
         Command::Dump(args) => dump::main(&args),
+        Command::Completions(args) => completions::main(&args, Command::command()),
     };
     let (message, status) = match outcome {
         Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,

@@ -63,6 +63,11 @@ pub fn note(text: impl Display) {
     tell(Style::new().dimmed(), text, "");
 }
 
+/// A user's own text, among the notes.
+pub fn quote(text: &str) {
+    note(harmless(text, true));
+}
+
 pub fn warning(text: impl Display) {
     tell(AnsiColor::Yellow.on_default().bold(), "warning: ", text);
 }

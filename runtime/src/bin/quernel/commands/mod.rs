@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod chat;
+pub mod completions;
 pub mod dump;
 pub mod inspect;
 pub mod logits;

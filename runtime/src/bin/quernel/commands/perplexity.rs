@@ -3,18 +3,23 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use quernel::{Context, Model, read_text};
+use quernel::{Context, Model, Tokenizer};
 use serde_json::{Value, json};
 
 use crate::engine::{Engine, MODEL_HELP, positive};
 use crate::failure::{Failure, Result, failed};
+use crate::input::{Input, Limit, Source};
 use crate::output::{self, counted};
 use crate::progress;
+use crate::text::PreTokenizer;
 
 const DEFAULT_WINDOW: usize = 512;
 
 /// The shortest window whose second half holds a token and its successor.
 const LEAST_WINDOW: usize = 3;
+
+/// Tokens read past the last window, so that where the text is cut changes none in it.
+const MARGIN: usize = 256;
 
 /// Positions whose reference logits are held at once.
 const STRIDE: usize = 64;
@@ -26,7 +31,7 @@ const STRIDE: usize = 64;
 pub struct Args {
     #[arg(help = MODEL_HELP)]
     model: PathBuf,
-    /// The text
+    /// The text, or - for standard input
     #[arg(short, long)]
     file: PathBuf,
     /// A reference model, for KL divergence and top-token agreement
@@ -39,6 +44,10 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    pre_tokenizer: PreTokenizer,
+    #[command(flatten)]
     engine: Engine,
 }
 
@@ -46,8 +55,11 @@ pub fn main(args: &Args) -> Result {
     if args.engine.ctx.is_some_and(|size| size < LEAST_WINDOW) {
         return Err(Failure::Usage(format!("--ctx must be at least {LEAST_WINDOW} to score a token")));
     }
-    let text = read_text(&args.file)?;
-    let model = args.engine.load(&args.model)?;
+    let mut source = args.input.open(&args.file)?;
+    let model = args.pre_tokenizer.apply(args.engine.load(&args.model)?)?;
+    let window = args.engine.ctx.unwrap_or(DEFAULT_WINDOW);
+    let wanted = args.chunks.map_or(usize::MAX, |chunks| chunks.saturating_mul(window));
+    let text = read_tokens(&mut source, model.tokenizer()?, wanted)?;
     let (bos, tokens) = encode(&model, &text)?;
     if tokens.len() < LEAST_WINDOW {
         let path = output::shown(&args.file);
@@ -56,11 +68,11 @@ pub fn main(args: &Args) -> Result {
             counted(tokens.len(), "token")
         ));
     }
-    let size = args.engine.ctx.unwrap_or(DEFAULT_WINDOW).min(tokens.len());
+    let size = window.min(tokens.len());
     let mut context = args.engine.context(&model, Some(size))?;
     let mut reference = None;
     if let Some(path) = &args.against {
-        let other = args.engine.load(path)?;
+        let other = args.pre_tokenizer.apply(args.engine.load(path)?)?;
         if other.vocab_size() != model.vocab_size() || encode(&other, &text)?.1 != tokens {
             return failed("the two models have different vocabularies; compare two types of one model");
         }
@@ -69,7 +81,8 @@ pub fn main(args: &Args) -> Result {
 
     let windows = tokens.chunks_exact(size).take(args.chunks.unwrap_or(usize::MAX));
     let (count, unused) = (windows.len(), tokens.len() - windows.len() * size);
-    output::note(format!("{} of {size} tokens, and {unused} left over", counted(count, "window")));
+    let rest = if source.has_ended() { format!("{unused} left over") } else { "the rest unread".into() };
+    output::note(format!("{} of {size} tokens, and {rest}", counted(count, "window")));
     let bar = progress::bar("scoring", count as u64);
     bar.tick();
     let mut scores = Scores::default();
@@ -81,6 +94,21 @@ pub fn main(args: &Args) -> Result {
     }
     drop(bar);
     if args.json { output::line(scores.json()) } else { output::write(scores.text()?) }
+}
+
+/// The start of the text that has the `wanted` tokens, or all of it.
+fn read_tokens(source: &mut Source, tokenizer: &Tokenizer, wanted: usize) -> Result<String> {
+    let enough = wanted.saturating_add(MARGIN);
+    let (limit, mut text) = (Limit::new(tokenizer, enough), String::new());
+    loop {
+        source.read_beyond(enough.max(text.len() + text.len() / 2), &mut text)?;
+        if source.has_ended() || tokenizer.encode(&text).len() >= enough {
+            return Ok(text);
+        }
+        if text.len() > limit.bytes {
+            return failed("most of the text is bytes that the model has no tokens for; give another text");
+        }
+    }
 }
 
 /// BOS if the model wants it, and the text's tokens starting with that.

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use quernel::{FileError, ImportOptions, ImportProgress, Recipe, quantize, read_text};
+use quernel::{FileError, ImportOptions, ImportProgress, Recipe, quantize};
 
 use crate::engine::{MODEL_HELP, Threads};
 use crate::failure::{Failure, Result};
+use crate::input::Input;
 use crate::output;
 use crate::progress::ImportBars;
 
@@ -27,6 +28,8 @@ pub struct Args {
     calibrate: Option<PathBuf>,
     #[command(flatten)]
     threads: Threads,
+    #[command(flatten)]
+    input: Input,
 }
 
 fn type_help() -> String {
@@ -42,7 +45,7 @@ pub fn main(args: &Args) -> Result {
             args.recipe
         )));
     }
-    let text = args.calibrate.as_deref().map(read_text).transpose()?;
+    let text = args.calibrate.as_deref().map(|path| args.input.open(path)?.read_all()).transpose()?;
     if args.calibrate.as_ref().is_some_and(|path| path.canonicalize().ok() == args.out.canonicalize().ok())
         && args.out.exists()
     {

@@ -1,0 +1,115 @@
+//! The options of generation, which `run` and `chat` share.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use quernel::{GenerateOptions, Message, Model, Sampler, Sampling};
+
+use crate::failure::{Failure, Result};
+use crate::output;
+
+/// Keys that ask for ways of sampling that we lack, unless they are 0.
+const OTHER_SAMPLERS: [&str; 2] = ["general.sampling.mirostat", "general.sampling.xtc_probability"];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Generation")]
+pub struct ReplyArgs {
+    /// Instructions that come before the conversation
+    #[arg(long, alias = "system-prompt", value_name = "TEXT")]
+    system: Option<String>,
+    /// The most tokens in a reply [default: until the model ends]
+    #[arg(short = 'n', long, aliases = ["predict", "n-predict"], value_name = "N")]
+    #[arg(allow_negative_numbers = true, value_parser = or_unset::<usize>)]
+    max_tokens: Option<OrUnset<usize>>,
+    /// End the reply before this text; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    stop: Vec<String>,
+    #[arg(long, visible_alias = "temperature", value_name = "X")]
+    #[arg(help = help("Temperature; 0 is greedy", Sampling::default().temperature))]
+    temp: Option<f32>,
+    #[arg(long, value_name = "N")]
+    #[arg(help = help("Keep this many of the likeliest tokens; 0 keeps all", Sampling::default().top_k))]
+    top_k: Option<usize>,
+    #[arg(long, value_name = "X")]
+    #[arg(help = help("Keep the fewest tokens whose probabilities reach this sum", Sampling::default().top_p))]
+    top_p: Option<f32>,
+    #[arg(long, value_name = "X")]
+    #[arg(help = help("Drop tokens less likely than this fraction of the likeliest", Sampling::default().min_p))]
+    min_p: Option<f32>,
+    #[arg(long, value_name = "X")]
+    #[arg(help = help("Penalize recent tokens; 1 is off", Sampling::default().repeat_penalty))]
+    repeat_penalty: Option<f32>,
+    /// The same seed gives the same reply on every machine [default: a fresh one]
+    #[arg(short, long, value_name = "N", allow_negative_numbers = true, value_parser = or_unset::<u64>)]
+    seed: Option<OrUnset<u64>>,
+    /// Ask the model to reason before it answers, if its template has that switch
+    #[arg(long, overrides_with = "no_think")]
+    think: bool,
+    /// Ask the model to answer without reasoning
+    #[arg(long)]
+    no_think: bool,
+    /// Do not guess tokens from earlier text; that changes only the speed
+    #[arg(long)]
+    no_draft: bool,
+}
+
+fn help(effect: &str, default: impl Display) -> String {
+    format!("{effect} [default: the model's, or {default}]")
+}
+
+/// A number, or `None` for llama.cpp's -1.
+type OrUnset<T> = Option<T>;
+
+fn or_unset<T: FromStr>(text: &str) -> std::result::Result<OrUnset<T>, T::Err> {
+    (text != "-1").then(|| text.parse()).transpose()
+}
+
+impl ReplyArgs {
+    /// Finds bad usage before the model is loaded, or even downloaded.
+    pub fn check(&self) -> Result {
+        let sampler = Sampler::new(&self.sampling(Sampling::default()));
+        sampler.map(drop).map_err(|error| Failure::Usage(error.to_string()))
+    }
+
+    /// The options for this model, with a warning for each wish that cannot be met.
+    pub fn options(&self, model: &Model) -> Result<GenerateOptions> {
+        let mut options = GenerateOptions::default();
+        options.sampling = self.sampling(recommended_sampling(model));
+        options.max_tokens = self.max_tokens.flatten();
+        options.stop = self.stop.clone();
+        options.thinking = (self.think || self.no_think).then_some(self.think);
+        options.draft = !self.no_draft;
+        if options.thinking.is_some() && !model.chat_template()?.has_thinking_switch(model.tokenizer()?) {
+            let flag = if self.think { "--think" } else { "--no-think" };
+            output::warning(format!("{flag} has no effect, since the chat template has no such switch"));
+        }
+        Ok(options)
+    }
+
+    fn sampling(&self, mut sampling: Sampling) -> Sampling {
+        sampling.temperature = self.temp.unwrap_or(sampling.temperature);
+        sampling.top_k = self.top_k.unwrap_or(sampling.top_k);
+        sampling.top_p = self.top_p.unwrap_or(sampling.top_p);
+        sampling.min_p = self.min_p.unwrap_or(sampling.min_p);
+        sampling.repeat_penalty = self.repeat_penalty.unwrap_or(sampling.repeat_penalty);
+        sampling.seed = self.seed.flatten();
+        sampling
+    }
+
+    /// A conversation before its first turn.
+    pub fn opening(&self) -> Vec<Message> {
+        self.system.iter().map(Message::system).collect()
+    }
+}
+
+fn recommended_sampling(model: &Model) -> Sampling {
+    for key in OTHER_SAMPLERS {
+        if model.file().get(key).and_then(|value| value.as_f32()).is_some_and(|value| value != 0.0) {
+            output::warning(format!("the model's `{key}` is not used, since quernel has no such sampler"));
+        }
+    }
+    Sampling::from_file(model.file()).unwrap_or_else(|error| {
+        output::warning(format!("the model's `general.sampling` keys are not used: {error}"));
+        Sampling::default()
+    })
+}
