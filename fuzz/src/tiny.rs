@@ -76,6 +76,11 @@ pub struct Shape {
     cq_kinds: Option<[Option<CqKind>; 3]>,
     has_head: bool,
     has_rope_divisors: bool,
+    has_yarn: bool,
+    /// Whether the windows count in any family.
+    has_windows: bool,
+    /// Whether the head has a bias, and there is a vision tensor.
+    has_optional_tensors: bool,
     layer_input_width: Option<u8>,
     /// Whether to end with a copy of the last layer that reads its cache.
     shares_cache: bool,
@@ -89,6 +94,7 @@ struct Layer {
     hidden: u8,
     slides: bool,
     is_convolution: bool,
+    fuses_qkv: bool,
     has_optional_tensors: bool,
 }
 
@@ -181,6 +187,11 @@ impl Builder<'_> {
         self.key("attention.sliding_window_pattern", layers.iter().map(|l| l.slides).collect::<Vec<_>>());
         self.count("attention.sliding_window", *pick(&WINDOWS, shape.window));
         self.count("attention.shared_kv_layers", layers.len() - own_caches);
+        self.parts.metadata.set("quernel.attention.has_windows", shape.has_windows);
+        if shape.has_yarn {
+            self.key("rope.scaling.type", "yarn");
+            self.key("rope.scaling.factor", 4f32);
+        }
         self.count("shortconv.l_cache", *pick(&WINDOWS, shape.window));
         for (suffix, slides) in [("", false), ("_swa", true)] {
             let size = self.head_size(slides);
@@ -197,6 +208,10 @@ impl Builder<'_> {
         self.weight(if is_lfm2 { "token_embd_norm" } else { "output_norm" }, width, 1);
         if shape.has_head {
             self.weight("output", width, vocab_size);
+        }
+        if shape.has_optional_tensors {
+            self.tensor("output.bias".into(), vocab_size, 1);
+            self.weight("v.patch_embd", width, 2);
         }
         let slice = shape.layer_input_width.map(|choice| *pick(&WIDTHS, choice));
         if let Some(slice) = slice {
@@ -234,28 +249,39 @@ impl Builder<'_> {
         } else {
             weights.push(("attn_output", usize::from(layer.heads()) * size, width));
             weights.extend(self.is_gemma.then_some(("post_attention_norm", width, 1)));
-            self.projection(stem, "q", layer.heads(), layer);
-            if has_cache {
-                self.projection(stem, "k", layer.kv_heads(), layer);
-            }
-            if has_cache && (layer.has_optional_tensors || !self.is_gemma) {
-                self.projection(stem, "v", layer.kv_heads(), layer);
-            }
+            self.attention_inputs(stem, layer, has_cache);
         }
         for (part, columns, rows) in weights {
             self.weight(&format!("{stem}.{part}"), columns, rows);
+            if layer.has_optional_tensors && ["ffn_gate", "ffn_up", "ffn_down", "attn_output"].contains(&part)
+            {
+                self.scale_and_bias(&format!("{stem}.{part}"), rows);
+            }
         }
     }
 
-    fn projection(&mut self, stem: &str, letter: &str, heads: u8, layer: &Layer) {
-        let (stem, size) = (format!("{stem}.attn_{letter}"), self.head_size(layer.slides));
-        let (architecture, rows) = (self.shape.architecture(), usize::from(heads) * size);
-        self.weight(&stem, self.width, rows);
-        if architecture == "qwen2" || layer.has_optional_tensors {
-            self.tensor(format!("{stem}.bias"), rows, 1);
+    fn scale_and_bias(&mut self, stem: &str, rows: usize) {
+        self.tensor(format!("{stem}.scale"), 1, 1);
+        self.tensor(format!("{stem}.bias"), rows, 1);
+    }
+
+    fn attention_inputs(&mut self, stem: &str, layer: &Layer, has_cache: bool) {
+        let size = self.head_size(layer.slides);
+        let [queries, keys] = [layer.heads(), layer.kv_heads()].map(|heads| usize::from(heads) * size);
+        let has_values = layer.has_optional_tensors || !self.is_gemma;
+        let count = if has_cache { 2 + usize::from(has_values) } else { 1 };
+        let (fused, apart) = ([("qkv", queries + 2 * keys)], [("q", queries), ("k", keys), ("v", keys)]);
+        let products = if layer.fuses_qkv { &fused } else { &apart[..count] };
+        for &(letters, rows) in products {
+            self.weight(&format!("{stem}.attn_{letters}"), self.width, rows);
+            if layer.has_optional_tensors {
+                self.scale_and_bias(&format!("{stem}.attn_{letters}"), rows);
+            }
         }
-        if letter != "v" && !["llama", "qwen2"].contains(&architecture) {
-            self.weight(&format!("{stem}_norm"), size, 1);
+        if !["llama", "qwen2"].contains(&self.shape.architecture()) {
+            for letter in ["q", "k"].iter().take(1 + usize::from(has_cache)) {
+                self.weight(&format!("{stem}.attn_{letter}_norm"), size, 1);
+            }
         }
     }
 }

@@ -10,17 +10,29 @@ use quernel::{
 };
 use quernel_fuzz::{KeyEdit, Parts, Shape, Tensor, bits, cpus, noise, or_good_error, pick};
 
-/// The keys that the loader reads and that a [`Shape`] leaves out.
-const OPTIONAL_KEYS: [&str; 9] = [
+/// The keys that the loader reads or refuses, and that a [`Shape`] leaves out.
+const OPTIONAL_KEYS: [&str; 21] = [
+    "attention.causal",
+    "attention.rope_pattern",
+    "attention.scale",
     "attention.value_length",
     "embedding_length_per_layer_input",
     "expert_count",
     "final_logit_softcapping",
+    "hidden_activation",
     "rope.freq_base",
     "rope.freq_base_swa",
     "rope.scale_linear",
+    "rope.scaling.attn_factor",
     "rope.scaling.factor",
+    "rope.scaling.original_context_length",
     "rope.scaling.type",
+    "rope.scaling.yarn_attn_factor",
+    "rope.scaling.yarn_beta_fast",
+    "rope.scaling.yarn_beta_slow",
+    "rope.scaling.yarn_ext_factor",
+    "rope.scaling.yarn_log_multiplier",
+    "rope.scaling.yarn_truncate",
 ];
 
 #[derive(Arbitrary, Debug)]

@@ -81,6 +81,12 @@ impl ModelFile {
     pub fn paths(&self) -> &[PathBuf] {
         self.0.paths()
     }
+
+    /// Leaves out the vision and audio tensors that Ollama puts beside those of a language model.
+    #[doc(hidden)]
+    pub fn text_model(self) -> Self {
+        Self(self.0.text_model())
+    }
 }
 
 impl Keys for ModelFile {

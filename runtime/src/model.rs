@@ -124,6 +124,12 @@ impl Model {
         self.engine.kernel(tensor)
     }
 
+    /// The keys of its architecture that this release knows nothing of, and so ignores.
+    #[doc(hidden)]
+    pub fn unknown_keys(&self) -> Vec<&str> {
+        self.0.engine.unknown_keys()
+    }
+
     /// The bytes of the matrices that one decode step reads.
     pub fn weight_bytes(&self) -> u64 {
         self.engine.weight_bytes()

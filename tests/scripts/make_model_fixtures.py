@@ -215,6 +215,9 @@ def randomise(model: Any, arch: str, dtype: torch.dtype) -> None:
 
 
 def new_model(arch: str, settings: dict[str, Any]) -> Any:
+    if settings.get("model_type") == "gemma4_unified_text":
+        unified = transformers.Gemma4UnifiedConfig(text_config=settings)
+        return transformers.Gemma4UnifiedForConditionalGeneration(unified).eval()
     if arch == "gemma4":  # laid out as the published, multimodal checkpoint is
         text = settings | {"vocab_size_per_layer_input": settings["vocab_size"]}
         return transformers.Gemma4ForConditionalGeneration(transformers.Gemma4Config(text_config=text)).eval()
@@ -282,6 +285,8 @@ def seeded_shapes() -> dict[str, dict[str, Any]]:
         "qwen3-wide-stream": shape(1, 4128, 32, 2, 1, head_dim=16),
         "lfm2-long": shape(2, 288, 32, 6, 1, **lfm2),
         "gemma4-keys-as-values": gemma4,
+        "gemma4-unified": {key: value for key, value in gemma4.items() if key != "hidden_size_per_layer_input"}
+        | {"model_type": "gemma4_unified_text"},
     }
 
 

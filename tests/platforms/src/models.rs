@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use quernel::{ImportOptions, Metadata, ModelFile, Recipe, TensorType};
+use quernel::{ImportOptions, Metadata, ModelFile, OwnedValue, Recipe, TensorType};
 use quernel_core::{Format, f32_to_f16};
 
 use crate::files::{Tensor, fixtures, write_gguf};
@@ -32,6 +32,14 @@ pub fn write_all(folder: &Path) -> Result<()> {
     for (name, recipe) in STORED {
         convert(&fixtures().join("models").join(name), &path(name), recipe)?;
     }
+    let yarn = [("rope.scaling.type", "yarn".into()), ("rope.scaling.factor", 4f32.into())];
+    add_keys("qwen3", &yarn, &path("qwen3"), &path("qwen3-yarn"))?;
+    let corrected = [
+        ("attention.sliding_window", 8u32.into()),
+        ("attention.scale", 0.2f32.into()),
+        ("rope.scaling.attn_factor", 1.25f32.into()),
+    ];
+    add_keys("llama", &corrected, &path("llama"), &path("llama-keys"))?;
     for (name, recipes) in SEEDED {
         let checkpoint = folder.join(format!("{name}.checkpoint"));
         seeded::write_checkpoint(name, &checkpoint)?;
@@ -42,6 +50,17 @@ pub fn write_all(folder: &Path) -> Result<()> {
     }
     Format::ALL.iter().try_for_each(|&format| formats::write_blocks(format, &path(format.ty().name())))?;
     (1..=4).try_for_each(|bits| formats::write_cq(bits, &path(&format!("CQ{bits}"))))
+}
+
+fn add_keys(architecture: &str, keys: &[(&str, OwnedValue)], from: &Path, to: &Path) -> Result<()> {
+    let file = ModelFile::from_bytes(fs::read(from)?)?;
+    let mut metadata = Metadata::from(&file);
+    for (key, value) in keys {
+        metadata.set(format!("{architecture}.{key}"), value.clone());
+    }
+    let tensors =
+        file.tensors().iter().map(|it| (it.name().into(), it.ty(), it.dims().into(), it.data().into()));
+    write_gguf(fs::File::create(to)?, &metadata, &tensors.collect::<Vec<_>>()).map(drop)
 }
 
 fn convert(checkpoint: &Path, path: &Path, recipe: Recipe) -> Result<()> {

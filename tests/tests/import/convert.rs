@@ -75,6 +75,16 @@ fn llama_interleaves_the_halves_of_each_query_and_key_head() {
     }
 }
 
+#[test]
+fn mistral_has_a_window_unless_it_says_otherwise() {
+    let scratch = Scratch::of("llama");
+    let window = || scratch.converted().get("llama.attention.sliding_window").and_then(|size| size.as_u64());
+    scratch.edit("config.json", |config| config["model_type"] = json!("mistral"));
+    assert_eq!(window(), Some(4096));
+    scratch.edit("config.json", |config| config["sliding_window"] = Value::Null);
+    assert_eq!(window(), None);
+}
+
 /// The fixtures were saved by transformers 5; most published checkpoints are older.
 #[test]
 fn other_spellings_of_a_checkpoint_give_the_same_file() {
@@ -127,9 +137,12 @@ fn other_spellings_of_a_checkpoint_give_the_same_file() {
             config["text_config"]["global_head_dim"] = json!(32);
         });
         scratch.edit_tensors(|tensors| {
-            for name in
-                ["vision_tower.x.weight", "audio_tower.y", "language_model.layers.4.self_attn.k_proj.weight"]
-            {
+            for name in [
+                "vision_tower.x.weight",
+                "vision_embedder.x",
+                "audio_tower.y",
+                "language_model.layers.4.self_attn.k_proj.weight",
+            ] {
                 tensors.push(Stored { name: format!("model.{name}"), ..tensors[0].clone() });
             }
         });

@@ -16,8 +16,19 @@ fn a_setting_that_cannot_be_honoured_is_named() {
         ),
         ("/num_experts", json!(128), "mixture-of-experts"),
         ("/quantization_config", json!({ "quant_method": "awq" }), "already quantized (awq)"),
-        ("/rope_parameters/rope_type", json!("yarn"), "RoPE scaling `yarn`"),
-        ("/rope_scaling", json!({ "type": "linear", "factor": 2 }), "RoPE scaling `linear`"),
+        ("/rope_parameters/rope_type", json!("longrope"), "RoPE scaling `longrope`"),
+        ("/rope_scaling", json!({ "type": "dynamic", "factor": 2 }), "RoPE scaling `dynamic`"),
+        ("/rope_scaling", json!({ "type": "linear" }), "`factor` is missing"),
+        ("/rope_scaling", json!({ "type": "yarn", "beta_fast": -1 }), "`beta_fast` should be"),
+        ("/rope_parameters/full_attention", json!({}), "each type of layer"),
+        ("/is_causal", json!(false), "bidirectional"),
+        ("/use_bidirectional_attention", json!(true), "bidirectional"),
+        ("/architectures", json!(["LlamaBidirectionalModel"]), "bidirectional"),
+        (
+            "/per_layer_config",
+            json!({ "1": { "rms_norm_eps": 0.1 } }),
+            "`rms_norm_eps` in `per_layer_config`",
+        ),
         ("/partial_rotary_factor", json!(0.5), "partial_rotary_factor"),
         ("/hidden_act", json!("relu"), "activation `relu`"),
         ("/use_sliding_window", json!(true), "use_sliding_window"),
@@ -103,6 +114,13 @@ fn tensors_that_do_not_fit_are_named() {
         |all| all.push(Stored { name: "model.layers.0.mlp.up_proj.bias".into(), ..all[0].clone() }),
         ".bias",
     );
+}
+
+#[test]
+fn a_checkpoint_in_a_rotated_basis_is_refused() {
+    let scratch = Scratch::of("qwen3");
+    scratch.write("hadamard_packing.json", "{}");
+    assert_fails(scratch.convert(), &["hadamard_packing.json", "rotated basis"]);
 }
 
 #[test]

@@ -3,12 +3,12 @@
 use quernel::{Level, LoadOptions, OwnedValue, Recipe, TensorType};
 use quernel_tests::{Parts, context, logit_bits, tokens};
 
-fn logits(parts: &Parts) -> Vec<Vec<u32>> {
+pub fn logits(parts: &Parts) -> Vec<Vec<u32>> {
     logit_bits(&mut context(&parts.load(&LoadOptions::default()).unwrap(), 12, 12), &tokens(1, 12))
 }
 
 #[track_caller]
-fn assert_refused(parts: &Parts, words: &[&str]) {
+pub fn assert_refused(parts: &Parts, words: &[&str]) {
     let message = parts.load(&LoadOptions::default()).unwrap_err().to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{message}");
 }
@@ -55,7 +55,7 @@ fn wrong_keys_are_named() {
     let cases: [(&str, OwnedValue, &[&str]); 10] = [
         ("general.architecture", "mamba".into(), &["mamba", "llama, qwen2, qwen3, lfm2, gemma4"]),
         ("llama.expert_count", 8u32.into(), &["mixture-of-experts"]),
-        ("llama.rope.scaling.type", "yarn".into(), &["yarn", "linear"]),
+        ("llama.rope.scaling.type", "longrope".into(), &["longrope", "linear, yarn"]),
         ("llama.attention.head_count", 0u32.into(), &["head_count", "is 0"]),
         ("llama.attention.head_count_kv", 77u32.into(), &["head_count_kv", "divisor"]),
         ("llama.block_count", u64::MAX.into(), &["block_count"]),

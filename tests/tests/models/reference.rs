@@ -1,8 +1,12 @@
 //! Logits against those that transformers computed for the same checkpoints.
 
+use std::fs;
+use std::path::Path;
+
 use quernel::{LoadOptions, Recipe};
 use quernel_platforms::seeded;
 use quernel_tests::{ARCHITECTURES, Parts, bits, checkpoint, context, logit_bits, on_threads};
+use serde_json::Value;
 
 /// For any one position of a seeded model, whose weights are exact in every float type.
 const FLOAT_LIMIT: f32 = 0.002;
@@ -10,7 +14,7 @@ const QUANTIZED_LIMIT: f32 = 0.08;
 const RECIPES: [Recipe; 4] = [Recipe::F32, Recipe::F16, Recipe::BF16, Recipe::Q8_0];
 
 fn error(architecture: &str, recipe: Recipe) -> f32 {
-    let read = |name| std::fs::read(checkpoint(architecture).join(name)).unwrap();
+    let read = |name| fs::read(checkpoint(architecture).join(name)).unwrap();
     let ids: Vec<u32> = serde_json::from_slice(&read("ids.json")).unwrap();
     let expected: Vec<f32> = bytemuck::pod_collect_to_vec(&read("logits.f32"));
     let model = Parts::of(architecture, recipe).load(&LoadOptions::default()).unwrap();
@@ -20,7 +24,7 @@ fn error(architecture: &str, recipe: Recipe) -> f32 {
 }
 
 /// The RMS of the difference from transformers' logits, relative to their own.
-fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
+pub fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
     assert_eq!(actual.len(), expected.len());
     let squares: f32 = actual.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
     (squares / expected.iter().map(|x| x * x).sum::<f32>()).sqrt()
@@ -38,9 +42,41 @@ fn every_architecture_agrees_with_transformers() {
     }
 }
 
+/// The small checkpoints with other settings: scalings of RoPE, windows, biases, and other model types.
+#[test]
+fn every_variant_agrees_with_transformers() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/variants");
+    let json = |path| serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap();
+    for (name, settings) in json(fixtures.join("variants.json")).as_object().unwrap() {
+        let (source, scratch) = (checkpoint(name.split('-').next().unwrap()), tempfile::tempdir().unwrap());
+        let folder = scratch.path();
+        for file in fs::read_dir(&source).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), folder.join(file.file_name())).unwrap();
+        }
+        let biases = fixtures.join(format!("{name}.safetensors"));
+        if biases.exists() {
+            // A file of the usual name would be the only one read.
+            fs::rename(folder.join("model.safetensors"), folder.join("weights.safetensors")).unwrap();
+            fs::copy(biases, folder.join("biases.safetensors")).unwrap();
+        }
+        let mut config = json(source.join("config.json"));
+        let part = if config["text_config"].is_object() { &mut config["text_config"] } else { &mut config };
+        part.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
+        fs::write(folder.join("config.json"), config.to_string()).unwrap();
+
+        let ids: Vec<u32> = serde_json::from_value(json(source.join("ids.json"))).unwrap();
+        let expected: Vec<f32> =
+            bytemuck::pod_collect_to_vec(&fs::read(fixtures.join(format!("{name}.f32"))).unwrap());
+        let model = Parts::converted(folder, Recipe::F32).load(&on_threads(2)).unwrap();
+        let actual = logit_bits(&mut context(&model, 64, 16), &ids)[ids.len() - 2..].concat();
+        let error = relative_error(bytemuck::cast_slice(&actual), &expected);
+        assert!(error < FLOAT_LIMIT, "{name} is off by {error}");
+    }
+}
+
 /// Holds each stored position of a seeded model to the limit, and has threads and single steps repeat the bits.
 fn check_seeded(name: &str, recipes: &[Recipe]) {
-    let read = |file| std::fs::read(seeded::fixture(name).join(file)).unwrap();
+    let read = |file| fs::read(seeded::fixture(name).join(file)).unwrap();
     let ids: Vec<u32> = serde_json::from_slice(&read("ids.json")).unwrap();
     let positions: Vec<usize> = serde_json::from_slice(&read("positions.json")).unwrap();
     let expected: Vec<f32> = bytemuck::pod_collect_to_vec(&read("logits.f32"));
@@ -103,4 +139,9 @@ fn a_normalized_input_past_4096_columns() {
 #[test]
 fn gemma_with_keys_as_values_and_a_window_past_128() {
     check_seeded("gemma4-keys-as-values", &RECIPES);
+}
+
+#[test]
+fn the_text_model_of_a_unified_gemma() {
+    check_seeded("gemma4-unified", &[Recipe::F16]);
 }

@@ -9,7 +9,7 @@ use quernel_core::{TensorType, decode};
 use quernel_engine::internal::{Bytes, ROTATES_HALVES};
 use quernel_engine::{CqTensor, FileError, ModelFile, Tensor};
 
-use super::config::{Config, Layer};
+use super::config::{Config, Layer, ROTATION_MANIFEST};
 use super::json::Json;
 use super::tensor_table::{self, Axis, EMBEDDING, Entry, HEAD};
 use super::vocabulary::Vocabulary;
@@ -19,7 +19,7 @@ use crate::gguf::{Metadata, assemble};
 use crate::quantize::{Source, SourceTensor};
 
 /// Every file that is read, besides the weights.
-pub(super) const DESCRIPTIONS: [&str; 7] = [
+pub(super) const DESCRIPTIONS: [&str; 8] = [
     "config.json",
     "generation_config.json",
     "tokenizer.json",
@@ -27,6 +27,7 @@ pub(super) const DESCRIPTIONS: [&str; 7] = [
     "chat_template.jinja",
     "chat_template.json",
     weights::INDEX,
+    ROTATION_MANIFEST,
 ];
 
 pub(super) struct Checkpoint {
@@ -148,7 +149,7 @@ impl<'a> Plan<'a> {
     /// Returns the layer's feed-forward size.
     fn add_layer(&mut self, index: usize, layer: Layer) -> Result<u32, ImportError> {
         let (theirs, ours) = (format!("layers.{index}."), format!("blk.{index}."));
-        for entry in &tensor_table::of_layer(self.config.family) {
+        for entry in &tensor_table::of_layer(self.config.family, self.config.biases) {
             self.add(entry, &theirs, &ours, layer)?;
         }
         Ok(self.feed_forward.take().unwrap_or(0))
@@ -160,6 +161,10 @@ impl<'a> Plan<'a> {
         let stored = self.unclaimed.remove(&their_name);
         // Layers that share keys may still carry weights for them.
         if !self.config.expects(when, layer) {
+            return Ok(());
+        }
+        // transformers fills an absent bias with zeros.
+        if stored.is_none() && our_name.ends_with(".bias") {
             return Ok(());
         }
         let missing = || ImportError::invalid(self.folder, format!("the tensor `{their_name}` is missing"));
@@ -207,6 +212,11 @@ impl<'a> Plan<'a> {
     }
 }
 
+/// Where a checkpoint has GGUF's row `index`: it turns row i with i + head / 2, and GGUF's llama 2i with 2i + 1.
+fn unpaired(index: usize, head: usize) -> usize {
+    index / head * head + index % head / 2 + index % 2 * (head / 2)
+}
+
 impl Source for Checkpoint {
     fn paths(&self) -> &[PathBuf] {
         &self.paths
@@ -232,13 +242,16 @@ impl Source for Checkpoint {
         let Converted { description, bytes, cq, paired_head } = &self.tensors[tensor];
         let row_bytes = bytes.len() / description.rows();
         for (row, out) in rows.zip(out.chunks_exact_mut(description.columns())) {
-            // Hugging Face turns element i with i + head / 2; GGUF's llama turns 2i with 2i + 1.
-            let row =
-                paired_head.map_or(row, |head| row / head * head + row % head / 2 + row % 2 * (head / 2));
+            let row = paired_head.map_or(row, |head| unpaired(row, head));
             match cq {
                 Some(cq) => cq.decode_row(row, out),
                 None => decode(description.ty, &bytes[row * row_bytes..][..row_bytes], out)
                     .expect("`open` has checked the types, and the header's parser the sizes"),
+            }
+            // A bias has a value where its matrix has a row.
+            if let (Some(head), [_]) = (paired_head, &description.dims[..]) {
+                let stored = out.to_vec();
+                out.iter_mut().enumerate().for_each(|(index, value)| *value = stored[unpaired(index, *head)]);
             }
         }
     }

@@ -3,13 +3,16 @@
 use std::path::Path;
 
 use quernel_core::ops::Gate;
-use quernel_engine::internal::{Family, LARGEST_HEAD, MOST_LAYERS};
+use quernel_engine::internal::{FAMILIES, Family, HAS_WINDOWS, LARGEST_HEAD, MOST_LAYERS};
 
 use super::ImportError;
 use super::json::Json;
 use super::rope::Rope;
-use super::tensor_table::{Axis, When};
+use super::tensor_table::{Axis, Biases, When};
 use crate::gguf::Metadata;
+
+/// Marks a checkpoint whose matrices expect their inputs to be rotated.
+pub(super) const ROTATION_MANIFEST: &str = "hadamard_packing.json";
 
 pub(super) struct Config {
     pub family: &'static Family,
@@ -17,6 +20,7 @@ pub(super) struct Config {
     pub json: Json,
     pub layers: Vec<Layer>,
     pub rope: Rope,
+    pub biases: Biases,
     /// The head size of the layers that do not slide.
     head: u32,
     heads: u32,
@@ -26,6 +30,8 @@ pub(super) struct Config {
     taps: u32,
     /// The width of each layer's own input, or zero.
     layer_input: u32,
+    /// The window of the layers that slide.
+    window: Option<u32>,
     sliding: Option<Sliding>,
 }
 
@@ -39,9 +45,8 @@ pub(super) struct Layer {
     keys_are_values: bool,
 }
 
-/// What a model with sliding windows adds.
+/// What a model adds whose sliding layers have heads of their own.
 struct Sliding {
-    window: u32,
     head: u32,
     rope_base: f32,
     shared_layers: u32,
@@ -50,8 +55,17 @@ struct Sliding {
 
 impl Config {
     pub fn read(folder: &Path) -> Result<Self, ImportError> {
-        let (family, json) = family_of(&Json::read(folder, "config.json")?)?;
+        let whole = Json::read(folder, "config.json")?;
+        let (family, model_type, json) = family_of(&whole)?;
         refuse_variants(family, &json)?;
+        let manifest = folder.join(ROTATION_MANIFEST);
+        if manifest.exists() {
+            return Err(ImportError::unsupported(
+                &manifest,
+                "a checkpoint in a rotated basis",
+                "plain weights",
+            ));
+        }
         let width = json.size("hidden_size", None)?;
         let heads = json.size("num_attention_heads", None)?;
         let count = json.size("num_hidden_layers", None)?;
@@ -64,15 +78,16 @@ impl Config {
             ..Layer::default()
         };
         let mut layers = vec![usual; count as usize];
-        let (mut taps, mut sliding) = (0, None);
+        let (mut taps, mut window, mut sliding) = (0, None, None);
         if family.has_convolutions {
             taps = mark_convolutions(&json, &mut layers)?;
         } else if family.needs_window_pattern {
+            window = Some(json.size("sliding_window", None)?);
             sliding = Some(mark_sliding(&json, family, &mut layers)?);
         } else {
-            layer_types(&json, &layers, "full_attention")?;
+            window = mark_windows(&json, model_type, &mut layers)?;
         }
-        let layer_input = match family.has_layer_inputs {
+        let layer_input = match family.has_layer_inputs && model_type != "gemma4_unified" {
             true => json.count("hidden_size_per_layer_input")?.unwrap_or(256),
             false => 0,
         };
@@ -86,7 +101,15 @@ impl Config {
         };
         let context = json.size("max_position_embeddings", None)?;
         let epsilon = json.positive(family.checkpoint.epsilon.0, Some(family.checkpoint.epsilon.1))?;
+        let has_attention_bias = json.flag("attention_bias")? == Some(true);
+        let biases = Biases {
+            inputs: has_attention_bias || family.checkpoint.has_biases,
+            output: has_attention_bias,
+            feed_forward: json.flag("mlp_bias")? == Some(true),
+        };
         Ok(Self {
+            biases,
+            window,
             family,
             json,
             layers,
@@ -149,9 +172,19 @@ impl Config {
         if self.taps > 0 {
             counts.push(("shortconv.l_cache", self.taps));
         }
+        for (name, value) in &self.rope.scaling {
+            metadata.set(key(&format!("rope.scaling.{name}")), value.clone());
+        }
+        if let Some(window) = self.window {
+            counts.push(("attention.sliding_window", window));
+            let pattern: Vec<_> = self.layers.iter().map(|layer| layer.slides).collect();
+            metadata.set(key("attention.sliding_window_pattern"), pattern);
+            if !self.family.has_windows {
+                metadata.set(HAS_WINDOWS, true);
+            }
+        }
         if let Some(sliding) = &self.sliding {
             counts.extend([
-                ("attention.sliding_window", sliding.window),
                 ("attention.shared_kv_layers", sliding.shared_layers),
                 ("attention.key_length_swa", sliding.head),
                 ("attention.value_length_swa", sliding.head),
@@ -160,8 +193,6 @@ impl Config {
             numbers.push(("rope.freq_base_swa", sliding.rope_base));
             // Written even when off: a reader's default may be on.
             numbers.push(("final_logit_softcapping", sliding.logit_cap.unwrap_or(0.0)));
-            let pattern: Vec<_> = self.layers.iter().map(|layer| layer.slides).collect();
-            metadata.set(key("attention.sliding_window_pattern"), pattern);
         }
         if self.family.has_layer_inputs {
             counts.push(("embedding_length_per_layer_input", self.layer_input));
@@ -184,8 +215,8 @@ impl Config {
     }
 }
 
-/// The family that `config.json` names, and the part of it that describes the text model.
-fn family_of(config: &Json) -> Result<(&'static Family, Json), ImportError> {
+/// The family that `config.json` names, its name there, and the part of the file that describes the text model.
+fn family_of(config: &Json) -> Result<(&'static Family, &str, Json), ImportError> {
     let model_type = config.text("model_type")?.ok_or_else(|| config.invalid("`model_type` is missing"))?;
     let text = match config.has("text_config") {
         true => config.child("text_config"),
@@ -206,8 +237,16 @@ fn family_of(config: &Json) -> Result<(&'static Family, Json), ImportError> {
         return Err(config.unsupported(what, "the original checkpoint, or a GGUF file of it"));
     }
     let name = model_type.strip_suffix("_text").unwrap_or(model_type);
-    let unknown = || config.unsupported(format!("the architecture `{model_type}`"), Family::names());
-    Ok((Family::named(name).ok_or_else(unknown)?, text))
+    let types = |family: &'static Family| {
+        [family.name].into_iter().chain(family.checkpoint.other_types.iter().copied())
+    };
+    let family = FAMILIES.iter().find(|family| types(family).any(|known| known == name));
+    let family = family.ok_or_else(|| {
+        let others = FAMILIES.iter().flat_map(|family| types(family).skip(1));
+        let known = others.fold(Family::names(), |list, other| format!("{list}, {other}"));
+        config.unsupported(format!("the architecture `{model_type}`"), known)
+    })?;
+    Ok((family, name, text))
 }
 
 /// Options that change the arithmetic in a way that the GGUF architecture cannot state.
@@ -218,11 +257,25 @@ fn refuse_variants(family: &Family, json: &Json) -> Result<(), ImportError> {
             return Err(json.unsupported(format!("the activation `{activation}`"), expected));
         }
     }
-    if json.flag("use_sliding_window")? == Some(true) {
-        return Err(json.unsupported("`use_sliding_window`", "full attention"));
-    }
-    if json.value["use_bidirectional_attention"] == "all" {
+    let both_ways = &json.value["use_bidirectional_attention"];
+    let classes = json.value["architectures"].as_array().into_iter().flatten();
+    if *both_ways == "all"
+        || *both_ways == true
+        || json.value["is_causal"] == false
+        || classes.filter_map(|class| class.as_str()).any(|class| class.contains("Bidirectional"))
+    {
         return Err(json.unsupported("bidirectional attention", "causal models"));
+    }
+    // The tensors' shapes show whether these were obeyed.
+    let may_differ = |key: &&String| {
+        family.windows_have_own_heads && ["head_dim", "num_key_value_heads"].contains(&key.as_str())
+            || *key == "intermediate_size"
+    };
+    let layers = json.value["per_layer_config"].as_object().into_iter().flat_map(|layers| layers.values());
+    if let Some(key) =
+        layers.filter_map(|it| it.as_object()).flat_map(|it| it.keys()).find(|key| !may_differ(key))
+    {
+        return Err(json.unsupported(format!("`{key}` in `per_layer_config`"), "one value for all layers"));
     }
     Ok(())
 }
@@ -265,9 +318,29 @@ fn mark_convolutions(json: &Json, layers: &mut [Layer]) -> Result<u32, ImportErr
     json.size("conv_L_cache", Some(3))
 }
 
+/// Returns the window, if any layer has one. Mistral's is on unless it is null, and Qwen's off unless asked for.
+fn mark_windows(json: &Json, model_type: &str, layers: &mut [Layer]) -> Result<Option<u32>, ImportError> {
+    let is_asked_for = json.flag("use_sliding_window")? == Some(true);
+    let first = match model_type {
+        _ if json.value.get("sliding_window").is_some_and(|window| window.is_null()) => None,
+        "mistral" | "ministral" => Some(0),
+        "qwen2" | "qwen3" if is_asked_for => Some(json.count("max_window_layers")?.unwrap_or(28)),
+        _ if is_asked_for => return Err(json.unsupported("`use_sliding_window`", "full attention")),
+        _ => None,
+    };
+    let Some(first) = first else { return layer_types(json, layers, "full_attention").map(|_| None) };
+    let stated = layer_types(json, layers, "sliding_attention")?;
+    for (index, layer) in layers.iter_mut().enumerate() {
+        layer.slides = stated.as_ref().map_or(index >= first as usize, |slides| slides[index]);
+    }
+    layers.iter().any(|layer| layer.slides).then(|| json.size("sliding_window", Some(4096))).transpose()
+}
+
 fn mark_sliding(json: &Json, family: &Family, layers: &mut [Layer]) -> Result<Sliding, ImportError> {
     let slides = layer_types(json, layers, "sliding_attention")?;
-    let slides = slides.ok_or_else(|| json.invalid("`layer_types` is missing"))?;
+    let mut slides = slides.ok_or_else(|| json.invalid("`layer_types` is missing"))?;
+    // Whatever the list says, in transformers.
+    slides[layers.len() - 1] = false;
     let shared_layers = json.count("num_kv_shared_layers")?.unwrap_or(0);
     let first_shared = layers.len().checked_sub(shared_layers as usize).filter(|&first| first > 0);
     let first_shared =
@@ -278,7 +351,6 @@ fn mark_sliding(json: &Json, family: &Family, layers: &mut [Layer]) -> Result<Sl
     }
     let cap = "final_logit_softcapping";
     Ok(Sliding {
-        window: json.size("sliding_window", None)?,
         head: usual.head,
         rope_base: Rope::base_of_sliding_layers(json)?,
         shared_layers,

@@ -64,7 +64,9 @@ pub fn quantize(
 ) -> Result<(), ImportError> {
     let out = out.as_ref();
     match locate(model.as_ref(), Purpose::Quantize, options)? {
-        Located::Gguf(path) => write(&open(&path)?, &locate::last_part(&path), out, recipe, options),
+        Located::Gguf(path) => {
+            write(&open(&path)?.text_model(), &locate::last_part(&path), out, recipe, options)
+        }
         Located::Bundle(folder) => {
             let name = locate::folder_name(&folder);
             write(&Checkpoint::open(&folder, &name)?, &name, out, recipe, options)

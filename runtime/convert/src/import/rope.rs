@@ -1,11 +1,13 @@
-//! RoPE settings. GGUF states a scaling as one divisor for each frequency, in `rope_freqs.weight`.
+//! RoPE settings. GGUF states linear scaling and YaRN as keys, and the others as one divisor for each frequency,
+//! in `rope_freqs.weight`.
 
 use std::f64::consts::TAU;
 
-use quernel_engine::internal::Checkpoint;
+use quernel_engine::internal::{Checkpoint, yarn_sharpening};
 
 use super::ImportError;
 use super::json::Json;
+use crate::gguf::OwnedValue;
 
 /// A divisor so large that its pair does not turn.
 const STILL: f32 = 1e30;
@@ -13,38 +15,52 @@ const STILL: f32 = 1e30;
 pub(super) struct Rope {
     pub base: f32,
     pub divisors: Option<Vec<f32>>,
+    pub scaling: Scaling,
 }
+
+/// Keys, as they follow `rope.scaling.`.
+type Scaling = Vec<(&'static str, OwnedValue)>;
 
 impl Rope {
     pub fn of_model(config: &Json, defaults: &Checkpoint, head: u32) -> Result<Self, ImportError> {
         // transformers 4 wrote `rope_scaling`, with the base beside it, not in it.
-        let rope = config.child(if config.has("rope_scaling") { "rope_scaling" } else { "rope_parameters" });
+        let rope = config.child(if has_old_scaling(config) { "rope_scaling" } else { "rope_parameters" });
+        if rope.has("full_attention") || rope.has("sliding_attention") {
+            return Err(rope.unsupported("RoPE settings for each type of layer", "one setting for all"));
+        }
         let base = config.positive("rope_theta", Some(defaults.rope_base))?;
         let base = rope.positive("rope_theta", Some(base))?;
         refuse_partial(config)?;
         refuse_partial(&rope)?;
-        let divisors = match kind(&rope)? {
-            "default" => None,
-            "llama3" if defaults.rope_scalings.contains(&"llama3") => {
-                Some(llama3_divisors(&rope, base, head)?)
-            }
-            other => return Err(unsupported(&rope, other, "none, and llama3 for llama")),
-        };
-        Ok(Self { base, divisors })
+        if kind(&rope)? == "llama3" && defaults.rope_scalings.contains(&"llama3") {
+            return Ok(Self {
+                base,
+                divisors: Some(llama3_divisors(&rope, base, head)?),
+                scaling: Vec::new(),
+            });
+        }
+        Ok(Self { base, divisors: None, scaling: scaling(config, &rope, true, "llama3 for llama")? })
     }
 
     /// Gemma 4's global layers turn only the first pairs of a head.
     pub fn of_global_layers(config: &Json, head: u32) -> Result<Self, ImportError> {
+        if has_old_scaling(config) {
+            return Err(config.unsupported("`rope_scaling`", "`rope_parameters` for each type of layer"));
+        }
         let rope = config.child("rope_parameters").child("full_attention");
-        let (share, factor) = match kind(&rope)? {
-            _ if !config.has("rope_parameters") => (0.25, 1.0),
-            "default" => refuse_partial(&rope).map(|()| (1.0, 1.0))?,
-            "proportional" => (rope.positive(PARTIAL, Some(1.0))?, rope.positive("factor", Some(1.0))?),
-            other => return Err(unsupported(&rope, other, "none, and proportional")),
+        let (share, factor, scaling) = match kind(&rope)? {
+            _ if !config.has("rope_parameters") => (0.25, 1.0, Vec::new()),
+            "proportional" => {
+                (rope.positive(PARTIAL, Some(1.0))?, rope.positive("factor", Some(1.0))?, Vec::new())
+            }
+            _ => {
+                refuse_partial(&rope)?;
+                (1.0, 1.0, scaling(config, &rope, false, "proportional")?)
+            }
         };
         let turning = (share * head as f32 / 2.0) as u32;
         let divisors = (0..head / 2).map(|pair| if pair < turning { factor } else { STILL }).collect();
-        Ok(Self { base: rope.positive("rope_theta", Some(1e6))?, divisors: Some(divisors) })
+        Ok(Self { base: rope.positive("rope_theta", Some(1e6))?, divisors: Some(divisors), scaling })
     }
 
     pub fn base_of_sliding_layers(config: &Json) -> Result<f32, ImportError> {
@@ -58,6 +74,52 @@ impl Rope {
 }
 
 const PARTIAL: &str = "partial_rotary_factor";
+
+fn has_old_scaling(config: &Json) -> bool {
+    config.has("rope_scaling") && config.value["rope_scaling"].as_object().is_none_or(|keys| !keys.is_empty())
+}
+
+/// A scaling that keys can state. `other` is the further kind that the caller knows.
+fn scaling(config: &Json, rope: &Json, is_for_all_layers: bool, other: &str) -> Result<Scaling, ImportError> {
+    match kind(rope)? {
+        "default" => Ok(Vec::new()),
+        "linear" => Ok(vec![("type", "linear".into()), ("factor", rope.positive("factor", None)?.into())]),
+        "yarn" => yarn(config, rope, is_for_all_layers),
+        kind => Err(unsupported(rope, kind, &format!("none, linear, yarn, and {other}"))),
+    }
+}
+
+fn yarn(config: &Json, rope: &Json, is_for_all_layers: bool) -> Result<Scaling, ImportError> {
+    const ORIGINAL: &str = "original_max_position_embeddings";
+    let context = config.size("max_position_embeddings", None)?;
+    let original = if is_for_all_layers && config.has(ORIGINAL) { config } else { rope }
+        .size(ORIGINAL, Some(context))?;
+    let factor = rope.positive("factor", Some(context as f32 / original as f32))?;
+    let mut keys: Scaling = vec![
+        ("type", "yarn".into()),
+        ("factor", factor.into()),
+        ("original_context_length", original.into()),
+    ];
+
+    // transformers takes a zero for an absent number.
+    let number =
+        |key| (rope.has(key) && rope.value[key] != 0.0).then(|| rope.positive(key, None)).transpose();
+    for (theirs, ours) in [("beta_fast", "yarn_beta_fast"), ("beta_slow", "yarn_beta_slow")] {
+        keys.extend(number(theirs)?.map(|turns| (ours, turns.into())));
+    }
+    keys.extend(rope.flag("truncate")?.map(|truncates| ("yarn_truncate", truncates.into())));
+    let magnitude = match number("mscale")?.zip(number("mscale_all_dim")?) {
+        _ if rope.has("attention_factor") => rope.positive("attention_factor", None)?.into(),
+        Some((own, all)) => yarn_sharpening(factor, own) / yarn_sharpening(factor, all),
+        None => return Ok(keys),
+    };
+    // llama.cpp obeys only the first of these keys, but that one reaches the windowed layers too.
+    keys.push(match is_for_all_layers {
+        true => ("attn_factor", ((magnitude / yarn_sharpening(factor, 1.0)) as f32).into()),
+        false => ("yarn_attn_factor", (magnitude as f32).into()),
+    });
+    Ok(keys)
+}
 
 fn kind(rope: &Json) -> Result<&str, ImportError> {
     Ok(rope.text("rope_type")?.or(rope.text("type")?).unwrap_or("default"))

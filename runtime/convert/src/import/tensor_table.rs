@@ -33,6 +33,14 @@ pub(super) enum When {
     HasLayerInputs,
 }
 
+/// The products that may have a bias: attention's inputs, its output, and those of the feed-forward network.
+#[derive(Clone, Copy)]
+pub(super) struct Biases {
+    pub inputs: bool,
+    pub output: bool,
+    pub feed_forward: bool,
+}
+
 pub(super) const EMBEDDING: Entry =
     ("embed_tokens.weight", "token_embd.weight", &[Vocabulary, Width], Always);
 pub(super) const HEAD: Entry = ("lm_head.weight", "output.weight", &[Vocabulary, Width], Always);
@@ -52,17 +60,23 @@ pub(super) fn of_model(family: &Family) -> Vec<Entry> {
 
 /// The tensors of a layer.
 #[rustfmt::skip]
-pub(super) fn of_layer(family: &Family) -> Vec<Entry> {
+pub(super) fn of_layer(family: &Family, biases: Biases) -> Vec<Entry> {
     chosen(family, &[
         (true, &[
             ("self_attn.q_proj.weight", "attn_q.weight", &[Queries, Width], Attends),
             ("self_attn.k_proj.weight", "attn_k.weight", &[Keys, Width], ComputesKeys),
             ("self_attn.v_proj.weight", "attn_v.weight", &[Values, Width], ComputesValues),
         ]),
-        (family.needs_biases, &[
+        (biases.inputs, &[
             ("self_attn.q_proj.bias", "attn_q.bias", &[Queries], Attends),
             ("self_attn.k_proj.bias", "attn_k.bias", &[Keys], ComputesKeys),
             ("self_attn.v_proj.bias", "attn_v.bias", &[Values], ComputesValues),
+        ]),
+        (biases.output, &[("self_attn.o_proj.bias", "attn_output.bias", &[Width], Attends)]),
+        (biases.feed_forward, &[
+            ("mlp.gate_proj.bias", "ffn_gate.bias", &[FeedForward], Always),
+            ("mlp.up_proj.bias", "ffn_up.bias", &[FeedForward], Always),
+            ("mlp.down_proj.bias", "ffn_down.bias", &[Width], Always),
         ]),
         (family.normalizes_heads, &[
             ("self_attn.q_norm.weight", "attn_q_norm.weight", &[Head], Attends),

@@ -24,7 +24,8 @@ const MAX_HEADER_BYTES: u64 = 100_000_000;
 const PREFIXES: [&str; 4] = ["model.language_model.", "language_model.model.", "language_model.", "model."];
 
 /// The parts of a multimodal model that text does not pass through.
-const OTHER_SENSES: [&str; 4] = ["vision_tower.", "audio_tower.", "embed_vision.", "embed_audio."];
+const OTHER_SENSES: [&str; 5] =
+    ["vision_tower.", "vision_embedder.", "audio_tower.", "embed_vision.", "embed_audio."];
 
 /// A tensor's name without a prefix.
 pub(super) fn short_name(full_name: &str) -> &str {

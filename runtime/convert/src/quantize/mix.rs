@@ -9,7 +9,7 @@ const KEPT_EXACT: [&str; 6] =
     ["norm", "shortconv.conv", "conv1d", "ffn_gate_inp", "position_embd", "token_types"];
 
 /// The matrices of a layer whose errors matter most.
-const SENSITIVE: [&str; 2] = ["attn_v.weight", "ffn_down.weight"];
+const SENSITIVE: [&str; 3] = ["attn_v.weight", "attn_qkv.weight", "ffn_down.weight"];
 
 /// The type of each tensor, in order.
 pub(super) fn choose_types(recipe: Recipe, tensors: &[SourceTensor]) -> Vec<TensorType> {
@@ -111,6 +111,7 @@ mod tests {
         assert_eq!(raised_layers("ffn_down", 0..30), [0, 1, 2, 5, 8, 11, 14, 17, 20, 23, 26, 27, 28, 29]);
         assert_eq!(raised_layers("ffn_down", (0..6).rev()), [5, 2]);
         assert_eq!(raised_layers("attn_v", [1, 3].into_iter()), [3]);
+        assert_eq!(raised_layers("attn_qkv", 0..6), [2, 5]);
         assert_eq!(raised_layers("ffn_up", 0..30), [0; 0]);
     }
 

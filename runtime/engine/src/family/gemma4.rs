@@ -14,10 +14,12 @@ pub(super) const FAMILY: Family = Family {
     normalizes_values: true,
     has_post_norms: true,
     keys_may_be_values: true,
+    has_windows: true,
     needs_window_pattern: true,
     windows_have_own_heads: true,
     has_layer_inputs: true,
     checkpoint: Checkpoint {
+        other_types: &["gemma4_unified"],
         tokenizer: Some("gemma4"),
         tensor_names: &[("ffn_norm.weight", "pre_feedforward_layernorm.weight")],
         ..Checkpoint::PLAIN

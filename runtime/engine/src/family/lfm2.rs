@@ -7,6 +7,7 @@ pub(super) const FAMILY: Family = Family {
     final_norm: "token_embd_norm.weight",
     normalizes_heads: true,
     has_convolutions: true,
+    has_windows: true,
     checkpoint: Checkpoint {
         epsilon: ("norm_eps", 1e-5),
         rope_base: 1e6,

@@ -1,4 +1,4 @@
-//! Llama 2 and 3, and SmolLM2.
+//! Llama 2 and 3, Mistral and SmolLM2.
 
 use quernel_core::ops::Pairing;
 
@@ -7,6 +7,10 @@ use super::{Checkpoint, Family};
 pub(super) const FAMILY: Family = Family {
     name: "llama",
     pairing: Pairing::Adjacent,
-    checkpoint: Checkpoint { rope_scalings: &["llama3"], ..Checkpoint::PLAIN },
+    checkpoint: Checkpoint {
+        other_types: &["mistral", "ministral"],
+        rope_scalings: &["llama3"],
+        ..Checkpoint::PLAIN
+    },
     ..Family::PLAIN
 };

@@ -20,19 +20,24 @@ use crate::file::{ModelFile, container};
 /// Every family.
 pub const FAMILIES: &[Family] = &[llama::FAMILY, qwen2::FAMILY, qwen3::FAMILY, lfm2::FAMILY, gemma4::FAMILY];
 
+/// The usual name of the norm before the head.
+pub(crate) const FINAL_NORM: &str = "output_norm.weight";
+
 /// Set for a checkpoint that is run in place, whose queries and keys no converter has reordered.
 pub const ROTATES_HALVES: &str = "quernel.rope.halves";
+/// Set for a checkpoint that has sliding windows, although its family's window keys mean nothing.
+pub const HAS_WINDOWS: &str = "quernel.attention.has_windows";
 
 /// What one architecture computes.
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
-    /// `general.architecture`, which is also the `model_type` of its checkpoints.
+    /// `general.architecture`, which is also a `model_type` of its checkpoints.
     pub name: &'static str,
     /// The values that RoPE rotates together in GGUF files. In checkpoints they are always the halves.
     pub pairing: Pairing,
     /// The activation of the feed-forward network.
     pub gate: Gate,
-    /// The tensor of the norm before the head.
+    /// The tensor of the norm before the head. A file may also give it the usual name, as Ollama's do.
     pub final_norm: &'static str,
     /// Whether the embedding is multiplied by the root of its width.
     pub scales_embedding: bool,
@@ -40,8 +45,6 @@ pub struct Family {
     pub scales_scores: bool,
     /// Whether each layer ends by multiplying the residual stream by a number.
     pub scales_layers: bool,
-    /// Whether q, k and v must have biases.
-    pub needs_biases: bool,
     /// Whether each query and key head has an RMS norm.
     pub normalizes_heads: bool,
     /// Whether each value head has an RMS norm with no weight.
@@ -52,6 +55,8 @@ pub struct Family {
     pub keys_may_be_values: bool,
     /// Whether a layer without KV heads is a short convolution.
     pub has_convolutions: bool,
+    /// Whether a file's window keys count. Some files of the other families have them, and run without a window.
+    pub has_windows: bool,
     /// Whether some layers have a sliding window, so that a model has to say which.
     pub needs_window_pattern: bool,
     /// Whether layers with a window have a head size and a RoPE of their own.
@@ -65,6 +70,10 @@ pub struct Family {
 /// The names and defaults of a family's checkpoints.
 #[derive(Clone, Copy, Debug)]
 pub struct Checkpoint {
+    /// Its further `model_type`s.
+    pub other_types: &'static [&'static str],
+    /// Whether q, k and v may have biases that `config.json` does not announce.
+    pub has_biases: bool,
     /// The key in `config.json` of the norms' epsilon, and its default.
     pub epsilon: (&'static str, f32),
     /// The default of `rope_theta`.
@@ -79,6 +88,8 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     const PLAIN: Self = Self {
+        other_types: &[],
+        has_biases: false,
         epsilon: ("rms_norm_eps", 1e-6),
         rope_base: 1e4,
         rope_scalings: &[],
@@ -93,16 +104,16 @@ impl Family {
         name: "",
         pairing: Pairing::Halves,
         gate: Gate::Silu,
-        final_norm: "output_norm.weight",
+        final_norm: FINAL_NORM,
         scales_embedding: false,
         scales_scores: true,
         scales_layers: false,
-        needs_biases: false,
         normalizes_heads: false,
         normalizes_values: false,
         has_post_norms: false,
         keys_may_be_values: false,
         has_convolutions: false,
+        has_windows: false,
         needs_window_pattern: false,
         windows_have_own_heads: false,
         has_layer_inputs: false,
@@ -129,10 +140,14 @@ impl Family {
             what: format!("the architecture {}", quoted(name)),
             supported: Self::names(),
         })?;
-        Ok(if file.optional(ROTATES_HALVES)? == Some(true) {
-            Self { pairing: Pairing::Halves, ..found }
-        } else {
-            found
+        Ok(Self {
+            pairing: if file.optional(ROTATES_HALVES)? == Some(true) {
+                Pairing::Halves
+            } else {
+                found.pairing
+            },
+            has_windows: found.has_windows || file.optional(HAS_WINDOWS)? == Some(true),
+            ..found
         })
     }
 }

@@ -1,5 +1,9 @@
 //! Qwen2 and Qwen2.5.
 
-use super::Family;
+use super::{Checkpoint, Family};
 
-pub(super) const FAMILY: Family = Family { name: "qwen2", needs_biases: true, ..Family::PLAIN };
+pub(super) const FAMILY: Family = Family {
+    name: "qwen2",
+    checkpoint: Checkpoint { has_biases: true, ..Checkpoint::PLAIN },
+    ..Family::PLAIN
+};

@@ -1,8 +1,8 @@
 //! An open GGUF file, with its keys and tensors indexed.
 
 use alloc::collections::{BTreeMap, BTreeSet};
-use core::fmt;
 use core::ops::Range;
+use core::{fmt, mem};
 #[cfg(feature = "std")]
 use std::{fs::File, path::Path};
 
@@ -17,6 +17,9 @@ use super::{Bytes, CqTensor, Tensor, container, foreign};
 /// The keys that describe how a model is split, and not the model: the shard's index, and the totals of shards
 /// and tensors.
 pub const SHARD_KEYS: [&str; 3] = ["split.no", "split.count", "split.tensors.count"];
+
+/// How the names of vision and audio tensors start.
+const OTHER_SENSES: [&str; 4] = ["v.", "a.", "mm.", "model.vision_tower."];
 
 /// The metadata and tensors of a GGUF file, or of all the shards of a split one.
 ///
@@ -154,6 +157,19 @@ impl ModelFile {
     pub fn with_tensors(self, tensors: Vec<Tensor>, paths: Vec<FilePath>) -> Self {
         let tensor_index = tensors.iter().map(|tensor| tensor.name().into()).zip(0..).collect();
         Self { paths, tensors, tensor_index, ..self }
+    }
+
+    /// Leaves out the vision and audio tensors that Ollama puts beside those of a language model.
+    #[doc(hidden)]
+    pub fn text_model(mut self) -> Self {
+        if self.tensor("token_embd.weight").is_none() {
+            return self;
+        }
+        let is_text = |name: &str| !OTHER_SENSES.iter().any(|start| name.starts_with(start));
+        self.unknown_tensors.retain(|(name, _)| is_text(name));
+        self.tensors.retain(|tensor| is_text(tensor.name()));
+        let (tensors, paths) = (mem::take(&mut self.tensors), mem::take(&mut self.paths));
+        self.with_tensors(tensors, paths)
     }
 
     /// Refuses a shard, which has no path to find the others by.

@@ -18,14 +18,12 @@ pub(super) struct Attend<'a> {
     pub cpu: Cpu,
     pub epsilon: f32,
     pub pairing: Pairing,
-    /// The positions that `rotations`, `queries`, `keys` and `values` have a row for.
+    /// The positions that `rotations` and `products` have a row for.
     pub batch: Range<usize>,
     /// The last positions of the batch: those that need a result.
     pub wanted: Range<usize>,
     pub rotations: &'a [f32],
-    pub queries: &'a [f32],
-    pub keys: &'a [f32],
-    pub values: &'a [f32],
+    pub products: [&'a [f32]; 3],
 }
 
 impl Attend<'_> {
@@ -116,22 +114,11 @@ impl Attend<'_> {
         }
     }
 
-    /// Copies one head of a projection's result at `position` to `out`, with its bias and its norm.
-    fn take_head(
-        &self,
-        projection: &Projection,
-        rows: &[f32],
-        position: usize,
-        head: usize,
-        out: &mut [f32],
-    ) {
-        let columns = head * out.len()..(head + 1) * out.len();
-        out.copy_from_slice(
-            &rows[(position - self.batch.start) * projection.weights.rows..][columns.clone()],
-        );
-        if let Some(bias) = &projection.bias {
-            checked(ops::add(self.cpu, out, &bias[columns]));
-        }
+    /// Copies one head of a projection at `position` to `out`, with its norm.
+    fn take_head(&self, projection: &Projection, position: usize, head: usize, out: &mut [f32]) {
+        let row = (position - self.batch.start) * self.layer.products[projection.product].rows;
+        let start = row + projection.first_row + head * out.len();
+        out.copy_from_slice(&self.products[projection.product][start..][..out.len()]);
         if let Some(norm) = &projection.norm {
             checked(ops::rms_norm(self.cpu, out, norm, self.epsilon));
         }
@@ -149,19 +136,13 @@ impl Attend<'_> {
 
     /// Stores the batch's keys and values for some heads. `ring` has their columns, and a row for each piece.
     fn store(&self, scratch: &mut Scratch, heads: Range<usize>, mut ring: Grid<'_, u8>) {
-        let (Some(key_projection), shape) = (&self.layer.key, self.layer.shape) else { return };
+        let (Some([keys, values]), shape) = (&self.layer.cached, self.layer.shape) else { return };
         let (key, value) = scratch.row[..2 * shape.size].split_at_mut(shape.size);
         for (index, head) in heads.enumerate() {
             for position in self.batch.clone() {
-                self.take_head(key_projection, self.keys, position, head, key);
+                self.take_head(keys, position, head, key);
                 self.rotate(position, key);
-                match &self.layer.value {
-                    Some(projection) => self.take_head(projection, self.values, position, head, value),
-                    None => {
-                        let start = ((position - self.batch.start) * shape.kv_heads + head) * shape.size;
-                        value.copy_from_slice(&self.keys[start..][..shape.size]);
-                    }
-                }
+                self.take_head(values, position, head, value);
                 if self.layer.normalizes_values {
                     ops::scale(self.cpu, value, ops::inverse_rms(self.cpu, value, self.epsilon));
                 }
@@ -182,13 +163,7 @@ impl Attend<'_> {
         let out = &mut out[..positions.len() * shape.group * shape.size];
         for (position, group) in positions.zip(out.chunks_exact_mut(shape.group * shape.size)) {
             for (member, query) in group.chunks_exact_mut(shape.size).enumerate() {
-                self.take_head(
-                    &self.layer.query,
-                    self.queries,
-                    position,
-                    kv_head * shape.group + member,
-                    query,
-                );
+                self.take_head(&self.layer.query, position, kv_head * shape.group + member, query);
                 self.rotate(position, query);
             }
         }

@@ -47,10 +47,8 @@ pub(super) struct Buffers {
     pub stream: Floats,
     /// What a layer adds to the stream, where that has a norm.
     pub update: Floats,
-    /// Queries, or the three inputs of a convolution.
-    pub queries: Floats,
-    pub keys: Floats,
-    pub values: Floats,
+    /// The results of a mixer's products: queries, keys and values, or all of its inputs in the first.
+    pub products: [Floats; 3],
     /// The result of attention or a convolution.
     pub mixed: Floats,
     /// The inner layer of a feed-forward network.
@@ -74,15 +72,16 @@ impl Buffers {
     pub fn new(graph: &Graph, capacity: usize, batch: usize) -> Result<Self, Error> {
         let rows = |columns| Floats::new(batch, columns);
         let query_width = largest_of_heads(graph, Heads::query_width);
-        let key_width = largest_of_heads(graph, |heads| heads.kv_heads * heads.size);
+        let product = |index: usize| {
+            let all = graph.layers.iter().filter_map(|layer| layer.mixer.products().get(index));
+            rows(all.map(|weights| weights.rows).fold(0, usize::max))
+        };
         let states = largest_of_heads(graph, |heads| heads.kv_heads * heads.group * heads.kernel.state_len());
         let slice = graph.layer_inputs.as_ref().map_or(0, |inputs| inputs.norm.len());
         Ok(Self {
             stream: rows(graph.width)?,
             update: rows(graph.width)?,
-            queries: rows(query_width.max(3 * graph.width))?,
-            keys: rows(key_width)?,
-            values: rows(key_width)?,
+            products: [product(0)?, product(1)?, product(2)?],
             mixed: rows(query_width.max(graph.width))?,
             hidden: rows(graph.layers.iter().map(|layer| layer.gate.rows).fold(slice, usize::max))?,
             layer_inputs: rows(slice * graph.layers.len())?,

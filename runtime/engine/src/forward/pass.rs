@@ -3,6 +3,7 @@
 //! Every buffer has a row for each token of a step, one segment after another. Products and norms run over all
 //! rows at once, and give a row the same bits whatever shares its call. Only the mixers see segments.
 
+use core::array;
 use core::f32::consts::FRAC_1_SQRT_2;
 use core::ops::Range;
 
@@ -17,7 +18,7 @@ use super::products::Input;
 use super::profile::{Profile, Step};
 use super::workers::{Observer, Workers};
 use crate::model::Model;
-use crate::model::graph::{Attention, Graph, Layer, LayerInput, LayerInputs, Mixer, Residual};
+use crate::model::graph::{Graph, Layer, LayerInput, LayerInputs, Mixer, Residual};
 use crate::os::buffer::room_for;
 use crate::sequence::Sequence;
 
@@ -170,6 +171,9 @@ impl Pass {
         for (rope, rotations) in graph.ropes.iter().zip(rotations) {
             workers.for_each_token(rotations, count, 2 * rope.frequencies.len(), 32, |_, index, row| {
                 checked(ops::rope_turns(inputs[index].1, &rope.frequencies, row));
+                if rope.magnitude != 1.0 {
+                    ops::scale(cpu, row, rope.magnitude);
+                }
             });
         }
 
@@ -197,17 +201,13 @@ impl Pass {
         [inputs, outputs]: [Rows; 2],
     ) {
         let Self { workers, buffers, profile, .. } = self;
-        let Buffers { stream, queries, keys, values, mixed, rotations, partial_states, .. } = buffers;
+        let Buffers { stream, products, mixed, rotations, partial_states, .. } = buffers;
         let input = Input { values: stream, tokens: inputs.count(segments), norm: Some(&layer.mixer_norm) };
-        match &layer.mixer {
-            Mixer::Attention(Attention { query, key, value, .. }) => match (&query.weights, key, value) {
-                (q, Some(k), Some(v)) => {
-                    workers.project(input, [q, &k.weights, &v.weights], [queries, keys, values])
-                }
-                (q, Some(k), None) => workers.project(input, [q, &k.weights], [queries, keys]),
-                (q, None, _) => workers.project(input, [q], [queries]),
-            },
-            Mixer::Convolution(layer) => workers.project(input, [&layer.input], [queries]),
+        let [first, second, third] = products;
+        match layer.mixer.products() {
+            [q, k, v] => workers.project(input, [q, k, v], [first, second, third]),
+            [q, k] => workers.project(input, [q, k], [first, second]),
+            only => workers.project(input, [&only[0]], [first]),
         }
         profile.ended(Step::MixerInput);
 
@@ -219,10 +219,12 @@ impl Pass {
             let rows = row..row + batch.len();
             (row, out_row) = (rows.end, out_row + wanted.len());
             let of = |width: usize| rows.start * width..rows.end * width;
+            let results = array::from_fn(|index| {
+                &products[index][of(layer.mixer.products().get(index).map_or(0, |weights| weights.rows))]
+            });
             match &layer.mixer {
                 Mixer::Attention(layer) => {
-                    let (rope, key_width) =
-                        (&graph.ropes[layer.rope], layer.shape.kv_heads * layer.shape.size);
+                    let rope = &graph.ropes[layer.rope];
                     let attend = Attend {
                         layer,
                         cpu: workers.cpu,
@@ -231,14 +233,12 @@ impl Pass {
                         batch,
                         wanted,
                         rotations: &rotations[layer.rope][of(2 * rope.frequencies.len())],
-                        queries: &queries[of(layer.shape.query_width())],
-                        keys: &keys[of(key_width)],
-                        values: &values[of(key_width)],
+                        products: results,
                     };
                     attend.run(workers, cache, partial_states, out);
                 }
                 Mixer::Convolution(layer) => {
-                    convolve(workers, layer, cache, &queries[of(layer.input.rows)], [batch, wanted], out);
+                    convolve(workers, layer, cache, results[0], [batch, wanted], out);
                 }
             }
         }

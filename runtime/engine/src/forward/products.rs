@@ -33,6 +33,7 @@ pub(super) struct Input<'a> {
 /// A matrix with its input, ready to multiply.
 #[derive(Clone, Copy)]
 struct Factors<'a> {
+    weights: &'a Weights,
     matrix: AnyMatrix<'a>,
     input: Activations<'a>,
 }
@@ -40,7 +41,15 @@ struct Factors<'a> {
 impl Factors<'_> {
     fn multiply<'t>(&self, rows: Range<usize>, tile: &'t mut [f32]) -> &'t mut [f32] {
         let tile = &mut tile[..rows.len() * self.input.tokens()];
-        checked(self.matrix.multiply(rows, &self.input, tile));
+        checked(self.matrix.multiply(rows.clone(), &self.input, tile));
+        let Weights { cpu, scale, ref bias, .. } = *self.weights;
+        if let Some(scale) = scale {
+            ops::scale(cpu, tile, scale);
+        }
+        if let Some(bias) = bias {
+            tile.chunks_exact_mut(rows.len())
+                .for_each(|out| checked(ops::add(cpu, out, &bias[rows.clone()])));
+        }
         tile
     }
 }
@@ -183,7 +192,11 @@ impl Workers {
             let input = |k: usize| {
                 checked(Activations::from_spans(roundings[k], rounded[owners[k]], columns, tokens))
             };
-            work(scratch, array::from_fn(|k| Factors { matrix: matrices[k], input: input(k) }), piece);
+            work(
+                scratch,
+                array::from_fn(|k| Factors { weights: weights[k], matrix: matrices[k], input: input(k) }),
+                piece,
+            );
         });
     }
 }

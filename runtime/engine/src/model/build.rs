@@ -10,8 +10,13 @@ use super::graph::{
     Residual, Rope,
 };
 use super::tensors::Tensors;
-use crate::family::Family;
+use super::weights::Weights;
+use crate::family::{FINAL_NORM, Family};
 use crate::file::ModelFile;
+
+const QKV: [&str; 3] = ["attn_q", "attn_k", "attn_v"];
+/// The heads of rerankers and embedders, which the logits do not pass through.
+const OTHER_HEADS: [&str; 3] = ["cls.output.weight", "dense_2.weight", "dense_2.bias"];
 
 struct Builder<'a> {
     family: &'a Family,
@@ -27,19 +32,25 @@ pub(super) fn build(file: &ModelFile, family: &Family, config: &Config, cpu: Cpu
     let tensors = Tensors::new(file, cpu)?;
     let mut builder = Builder { family, config, cpu, tensors, caches: Vec::new(), latest_caches: [None; 2] };
     let width = config.width;
-    let embedding = builder.tensors.rows_of("token_embd.weight", width)?;
+    let vocab_size = builder.tensors.rows("token_embd.weight")?;
+    let mut embedding = builder.tensors.matrix("token_embd.weight", vocab_size, width)?;
     let layers = (0..config.layers.len()).map(|index| builder.layer(index)).collect::<Result<_, _>>()?;
     let has_head = builder.tensors.has("output.weight");
+    let mut head =
+        has_head.then(|| builder.tensors.matrix("output.weight", vocab_size, width)).transpose()?;
+    builder.tensors.add_scale_and_bias("output", head.as_mut().unwrap_or(&mut embedding))?;
+    let final_norm = if builder.tensors.has(FINAL_NORM) { FINAL_NORM } else { family.final_norm };
+    OTHER_HEADS.iter().for_each(|name| builder.tensors.ignore(name));
     let graph = Graph {
         width,
         epsilon: config.epsilon,
         gate: family.gate,
         embedding_scale: if family.scales_embedding { libm::sqrtf(width as f32) } else { 1.0 },
-        layer_inputs: builder.layer_inputs(embedding.rows)?,
+        layer_inputs: builder.layer_inputs(vocab_size)?,
         ropes: builder.ropes()?,
         layers,
-        final_norm: builder.tensors.vector(family.final_norm, width)?,
-        head: has_head.then(|| builder.tensors.matrix("output.weight", embedding.rows, width)).transpose()?,
+        final_norm: builder.tensors.vector(final_norm, width)?,
+        head,
         embedding,
         logit_cap: config.logit_cap,
         caches: builder.caches,
@@ -100,21 +111,24 @@ impl Builder<'_> {
             (Mixer::Attention(attention), output)
         };
         // The tensors know the size of the feed-forward network better than the keys do.
-        let gate = self.tensors.rows_of(&name(index, "ffn_gate"), width)?;
+        let hidden = self.tensors.rows(&name(index, "ffn_gate"))?;
+        let gate = self.product(index, "ffn_gate", hidden)?;
         Ok(Layer {
             mixer_norm: self.tensors.vector(&name(index, "attn_norm"), width)?,
             mixer,
             mixer_output,
             feed_forward_norm: self.tensors.vector(&name(index, "ffn_norm"), width)?,
-            up: self.tensors.matrix(&name(index, "ffn_up"), gate.rows, width)?,
-            down: self.residual(index, "ffn_down", gate.rows, Some("post_ffw_norm"))?,
+            up: self.product(index, "ffn_up", hidden)?,
+            down: self.residual(index, "ffn_down", hidden, Some("post_ffw_norm"))?,
             gate,
             input: self.layer_input(index)?,
-            scale: self
-                .tensors
-                .vector_if(false, &name(index, "layer_output_scale"), 1)?
-                .map(|scale| scale[0]),
+            scale: self.tensors.optional_vector(&name(index, "layer_output_scale"), 1)?.map(|scale| scale[0]),
         })
+    }
+
+    /// A matrix that multiplies the residual stream.
+    fn product(&mut self, layer: usize, part: &str, rows: usize) -> Result<Weights, Error> {
+        self.tensors.product(&format!("blk.{layer}.{part}"), rows, self.config.width)
     }
 
     fn residual(
@@ -127,7 +141,7 @@ impl Builder<'_> {
         let width = self.config.width;
         let norm = norm.filter(|_| self.family.has_post_norms);
         Ok(Residual {
-            weights: self.tensors.matrix(&name(layer, part), width, columns)?,
+            weights: self.tensors.product(&format!("blk.{layer}.{part}"), width, columns)?,
             norm: norm.map(|norm| self.tensors.vector(&name(layer, norm), width)).transpose()?,
         })
     }
@@ -137,12 +151,23 @@ impl Builder<'_> {
         let kind = usize::from(layer.window.is_some());
         let size = self.config.heads[kind].size;
         let kernel = checked(quernel_core::Attention::new(self.cpu, size));
-        let (mut key, mut value) = (None, None);
-        if index < self.config.first_shared {
-            key = Some(self.projection(index, "k", layer.kv_heads, size)?);
-            if !self.family.keys_may_be_values || self.tensors.has(&name(index, "attn_v")) {
-                value = Some(self.projection(index, "v", layer.kv_heads, size)?);
-            }
+        let writes_cache = index < self.config.first_shared;
+        let rows = [layer.heads, layer.kv_heads, layer.kv_heads].map(|heads| heads * size);
+        let (products, [query, key, value]) = if self.tensors.has(&name(index, "attn_qkv")) {
+            (vec![self.fused_product(index, rows)?], [(0, 0), (0, rows[0]), (0, rows[0] + rows[1])])
+        } else {
+            let has_values = !self.family.keys_may_be_values || self.tensors.has(&name(index, "attn_v"));
+            let count = if writes_cache { 2 + usize::from(has_values) } else { 1 };
+            let products =
+                QKV.iter().zip(rows).take(count).map(|(part, rows)| self.product(index, part, rows));
+            (products.collect::<Result<_, _>>()?, [(0, 0), (1, 0), (count - 1, 0)])
+        };
+        let mut cached = None;
+        if writes_cache {
+            cached = Some([
+                self.projection(index, key, Some("attn_k_norm"), size)?,
+                self.projection(index, value, None, size)?,
+            ]);
             self.latest_caches[kind] = Some((self.caches.len(), layer.kv_heads));
             self.caches.push(CacheShape::KeysAndValues {
                 kernel,
@@ -150,9 +175,9 @@ impl Builder<'_> {
                 window: layer.window,
             });
         } else {
-            ["attn_k", "attn_v", "attn_k_norm"]
-                .iter()
-                .for_each(|part| self.tensors.ignore(&name(index, part)));
+            for part in ["attn_k", "attn_v", "attn_k_norm"] {
+                self.tensors.ignore(&name(index, part));
+            }
         }
         let cache = self.latest_caches[kind].filter(|&(_, kv_heads)| kv_heads == layer.kv_heads);
         let (cache, kv_heads) = cache.ok_or_else(|| FileError::WrongValue {
@@ -160,39 +185,49 @@ impl Builder<'_> {
             expected: format!("few enough that layer {index} has an earlier one of its kind and shape"),
             found: (self.config.layers.len() - self.config.first_shared).to_string(),
         })?;
+        let usual_scale = if self.family.scales_scores { 1.0 / libm::sqrtf(size as f32) } else { 1.0 };
         Ok(Attention {
             shape: Heads { kernel, size, kv_heads, group: layer.heads / kv_heads, window: layer.window },
-            query: self.projection(index, "q", layer.heads, size)?,
-            key,
-            value,
+            products,
+            query: self.projection(index, query, Some("attn_q_norm"), size)?,
+            cached,
             normalizes_values: self.family.normalizes_values,
-            score_scale: if self.family.scales_scores { 1.0 / libm::sqrtf(size as f32) } else { 1.0 },
+            score_scale: self.config.score_scale.unwrap_or(usual_scale),
             rope: if self.family.windows_have_own_heads { kind } else { 0 },
             cache,
         })
     }
 
+    /// One matrix with so many rows of q, k and v. Their biases may still be three.
+    fn fused_product(&mut self, layer: usize, rows: [usize; 3]) -> Result<Weights, Error> {
+        let mut fused = self.product(layer, "attn_qkv", rows.iter().sum())?;
+        let biases = QKV.map(|part| format!("blk.{layer}.{part}.bias"));
+        if fused.bias.is_none() && biases.iter().any(|name| self.tensors.has(name)) {
+            let joined = fused.bias.insert(Vec::new());
+            for (name, rows) in biases.iter().zip(rows) {
+                joined.extend(self.tensors.optional_vector(name, rows)?.unwrap_or_else(|| vec![0.0; rows]));
+            }
+        }
+        Ok(fused)
+    }
+
     fn projection(
         &mut self,
         layer: usize,
-        letter: &str,
-        heads: usize,
+        (product, first_row): (usize, usize),
+        norm: Option<&str>,
         size: usize,
     ) -> Result<Projection, Error> {
-        let stem = format!("blk.{layer}.attn_{letter}");
-        let has_norm = self.family.normalizes_heads && letter != "v";
-        Ok(Projection {
-            weights: self.tensors.matrix(&format!("{stem}.weight"), heads * size, self.config.width)?,
-            bias: self.tensors.vector_if(self.family.needs_biases, &format!("{stem}.bias"), heads * size)?,
-            norm: has_norm.then(|| self.tensors.vector(&format!("{stem}_norm.weight"), size)).transpose()?,
-        })
+        let norm = norm.filter(|_| self.family.normalizes_heads);
+        let norm = norm.map(|norm| self.tensors.vector(&name(layer, norm), size)).transpose()?;
+        Ok(Projection { product, first_row, norm })
     }
 
     fn convolution(&mut self, layer: usize) -> Result<Convolution, Error> {
         let (width, count) = (self.config.width, self.config.taps);
         let by_channel = self.tensors.decoded(&name(layer, "shortconv.conv"), width, count)?;
         let taps = (0..count).flat_map(|tap| by_channel[tap..].iter().step_by(count).copied()).collect();
-        let input = self.tensors.matrix(&name(layer, "shortconv.in_proj"), 3 * width, width)?;
+        let input = self.product(layer, "shortconv.in_proj", 3 * width)?;
         self.caches.push(CacheShape::ConvolutionInputs { width, taps: count });
         Ok(Convolution { input, taps, cache: self.caches.len() - 1 })
     }
@@ -202,7 +237,7 @@ impl Builder<'_> {
         if slice == 0 {
             return Ok(None);
         }
-        let gate = self.tensors.matrix(&name(layer, "inp_gate"), slice, self.config.width)?;
+        let gate = self.product(layer, "inp_gate", slice)?;
         Ok(Some(LayerInput { gate, output: self.residual(layer, "proj", slice, Some("post_norm"))? }))
     }
 
@@ -221,17 +256,14 @@ impl Builder<'_> {
 
     fn ropes(&mut self) -> Result<Vec<Rope>, Error> {
         let [global, sliding] = self.config.heads;
-        let divisors = self.tensors.vector_if(false, "rope_freqs.weight", global.rotated / 2)?;
+        let divisors = self.tensors.optional_vector("rope_freqs.weight", global.rotated / 2)?;
         let mut ropes = vec![self.rope(global, divisors.as_deref())];
         ropes.extend(self.family.windows_have_own_heads.then(|| self.rope(sliding, None)));
         Ok(ropes)
     }
 
     fn rope(&self, head: HeadConfig, divisors: Option<&[f32]>) -> Rope {
-        let frequency = |pair: usize| {
-            let plain = libm::pow(head.rope_base.into(), -2.0 * pair as f64 / head.rotated as f64);
-            (plain / f64::from(head.rope_divisor * divisors.map_or(1.0, |divisors| divisors[pair]))) as f32
-        };
-        Rope { pairing: self.family.pairing, frequencies: (0..head.rotated / 2).map(frequency).collect() }
+        let frequencies = head.scaling.frequencies(head.rope_base, head.rotated, divisors);
+        Rope { pairing: self.family.pairing, frequencies, magnitude: head.scaling.magnitude }
     }
 }

@@ -1,12 +1,11 @@
 //! A model's hyperparameters, read from its keys and checked.
 
-use core::fmt::Display;
-
 use quernel_base::error::{Error, FileError};
-use quernel_base::keys::{FromValue, TypedKeys};
 use quernel_base::prelude::*;
-use quernel_base::printable::quoted;
 
+use super::key_table;
+use super::keys::Keys;
+use super::rope::Scaling;
 use crate::family::Family;
 use crate::file::ModelFile;
 
@@ -24,6 +23,8 @@ pub(crate) const LONGEST_CONTEXT: usize = 1 << 24;
 pub(super) const TOKEN_BYTES_FLOOR: u64 = 32 << 10;
 pub(super) const WEIGHT_BYTES_PER_TOKEN_BYTE: u64 = 256;
 
+const WINDOW: &str = "attention.sliding_window";
+
 pub(super) struct Config {
     pub width: usize,
     pub trained_context: usize,
@@ -36,6 +37,10 @@ pub(super) struct Config {
     pub taps: usize,
     pub layer_input_width: usize,
     pub logit_cap: Option<f32>,
+    /// Replaces the family's own multiplier of attention scores.
+    pub score_scale: Option<f32>,
+    /// Whether it has a key that numeric contract 1 got wrong.
+    pub is_corrected: bool,
 }
 
 pub(super) struct LayerConfig {
@@ -51,93 +56,33 @@ pub(super) struct HeadConfig {
     /// How many of its values RoPE rotates.
     pub rotated: usize,
     pub rope_base: f32,
-    /// What linear scaling divides every frequency by.
-    pub rope_divisor: f32,
-}
-
-/// The keys that start with the architecture's name.
-struct Keys<'a> {
-    file: &'a ModelFile,
-    prefix: &'static str,
-}
-
-impl<'a> Keys<'a> {
-    fn full(&self, key: &str) -> String {
-        format!("{}.{key}", self.prefix)
-    }
-
-    fn get<T: FromValue<'a>>(&self, key: &str, default: Option<T>) -> Result<T, FileError> {
-        let key = self.full(key);
-        self.file.optional(&key)?.or(default).ok_or(FileError::MissingKey { key })
-    }
-
-    fn wrong(&self, key: &str, expected: impl Display, found: impl Display) -> FileError {
-        FileError::WrongValue {
-            key: self.full(key),
-            expected: expected.to_string(),
-            found: found.to_string(),
-        }
-    }
-
-    fn within(&self, key: &str, value: usize, least: usize, most: usize) -> Result<usize, FileError> {
-        if (least..=most).contains(&value) {
-            Ok(value)
-        } else {
-            Err(self.wrong(key, format!("from {least} to {most}"), value))
-        }
-    }
-
-    /// A number from 1 to `most`.
-    fn count(&self, key: &str, default: Option<usize>, most: usize) -> Result<usize, FileError> {
-        self.within(key, self.get(key, default)?, 1, most)
-    }
-
-    /// A number up to `most`, which is 0 when absent.
-    fn count_or_zero(&self, key: &str, most: usize) -> Result<usize, FileError> {
-        self.within(key, self.get(key, Some(0))?, 0, most)
-    }
-
-    /// A finite number that is not negative.
-    fn size(&self, key: &str, default: Option<f32>) -> Result<f32, FileError> {
-        let value = self.get(key, default)?;
-        if value.is_finite() && value >= 0.0 {
-            Ok(value)
-        } else {
-            Err(self.wrong(key, "finite and not negative", value))
-        }
-    }
-
-    fn positive(&self, key: &str, default: Option<f32>) -> Result<f32, FileError> {
-        let value = self.size(key, default)?;
-        if value > 0.0 { Ok(value) } else { Err(self.wrong(key, "above 0", value)) }
-    }
-
-    fn per_layer<T: FromValue<'a> + Clone>(
-        &self,
-        key: &str,
-        layers: usize,
-    ) -> Result<Option<Vec<T>>, FileError> {
-        self.file.per_layer(&self.full(key), layers)
-    }
+    pub scaling: Scaling,
 }
 
 impl Config {
     pub fn read(file: &ModelFile, family: &Family) -> Result<Self, Error> {
+        key_table::refuse_unsupported(file, family)?;
         let keys = Keys { file, prefix: family.name };
         let width = keys.count("embedding_length", None, WIDEST)?;
         let layers = read_layers(&keys, family)?;
         let usual_size =
             layers.iter().find(|layer| layer.kv_heads > 0).map_or(width, |layer| width / layer.heads);
-        let global = read_head(&keys, "", usual_size, 10_000.0, rope_divisor(&keys)?)?;
+        let context = keys.count("context_length", None, usize::MAX)?;
+        let [scaling, sliding_scaling] = Scaling::read(&keys, context)?;
+        let global = read_head(&keys, "", usual_size, scaling)?;
         let sliding = if family.windows_have_own_heads {
-            read_head(&keys, "_swa", global.size, 10_000.0, 1.0)?
+            read_head(&keys, "_swa", global.size, sliding_scaling)?
         } else {
             global
         };
         let has_convolution = layers.iter().any(|layer| layer.kv_heads == 0);
+        let score_scale = Some(keys.size("attention.scale", Some(0.0))?).filter(|&scale| scale > 0.0);
+        let ignores_window = !family.has_windows && keys.get(WINDOW, Some(0usize)).is_ok_and(|size| size > 0);
         Ok(Self {
+            score_scale,
+            is_corrected: ignores_window || score_scale.is_some() || scaling.magnitude != 1.0,
             width,
-            trained_context: keys.count("context_length", None, usize::MAX)?.min(LONGEST_CONTEXT),
+            trained_context: context.min(LONGEST_CONTEXT),
             epsilon: keys.size("attention.layer_norm_rms_epsilon", None)?,
             first_shared: layers.len()
                 - keys.count_or_zero("attention.shared_kv_layers", layers.len() - 1)?,
@@ -153,40 +98,39 @@ impl Config {
 fn read_layers(keys: &Keys<'_>, family: &Family) -> Result<Vec<LayerConfig>, FileError> {
     const HEADS: &str = "attention.head_count";
     const KV_HEADS: &str = "attention.head_count_kv";
-    const PATTERN: &str = "attention.sliding_window_pattern";
     let missing = |key| FileError::MissingKey { key: keys.full(key) };
 
     let count = keys.count("block_count", None, MOST_LAYERS)?;
     let heads: Vec<usize> = keys.per_layer(HEADS, count)?.ok_or_else(|| missing(HEADS))?;
     let kv_heads = keys.per_layer(KV_HEADS, count)?.unwrap_or_else(|| heads.clone());
-    let window = keys.count_or_zero("attention.sliding_window", LONGEST_CONTEXT)?;
-    let slides = match keys.per_layer(PATTERN, count)? {
-        None if family.needs_window_pattern => return Err(missing(PATTERN)),
-        None => vec![window > 0; count],
-        Some(pattern) => pattern,
-    };
-    if slides.contains(&true) {
-        keys.within("attention.sliding_window", window, 1, LONGEST_CONTEXT)?;
-    }
-    let layer = |((heads, kv_heads), slides): ((usize, usize), bool)| {
+    let windows = if family.has_windows { read_windows(keys, family, count)? } else { vec![None; count] };
+    let layer = |((heads, kv_heads), window): ((usize, usize), _)| {
         if kv_heads > 0 || !family.has_convolutions {
             keys.within(HEADS, heads, 1, MOST_HEADS)?;
             if kv_heads == 0 || !heads.is_multiple_of(kv_heads) {
                 return Err(keys.wrong(KV_HEADS, format!("a divisor of the {heads} heads"), kv_heads));
             }
         }
-        Ok(LayerConfig { heads, kv_heads, window: slides.then_some(window) })
+        Ok(LayerConfig { heads, kv_heads, window })
     };
-    heads.into_iter().zip(kv_heads).zip(slides).map(layer).collect()
+    heads.into_iter().zip(kv_heads).zip(windows).map(layer).collect()
 }
 
-fn read_head(
-    keys: &Keys<'_>,
-    suffix: &str,
-    size: usize,
-    base: f32,
-    rope_divisor: f32,
-) -> Result<HeadConfig, Error> {
+fn read_windows(keys: &Keys<'_>, family: &Family, layers: usize) -> Result<Vec<Option<usize>>, FileError> {
+    const PATTERN: &str = "attention.sliding_window_pattern";
+    let window = keys.count_or_zero(WINDOW, LONGEST_CONTEXT)?;
+    let slides = match keys.per_layer(PATTERN, layers)? {
+        None if family.needs_window_pattern => return Err(FileError::MissingKey { key: keys.full(PATTERN) }),
+        None => vec![window > 0; layers],
+        Some(pattern) => pattern,
+    };
+    if slides.contains(&true) {
+        keys.within(WINDOW, window, 1, LONGEST_CONTEXT)?;
+    }
+    Ok(slides.into_iter().map(|slides| slides.then_some(window)).collect())
+}
+
+fn read_head(keys: &Keys<'_>, suffix: &str, size: usize, scaling: Scaling) -> Result<HeadConfig, Error> {
     let size = keys.count(&format!("attention.key_length{suffix}"), Some(size), LARGEST_HEAD)?;
     let value_size = keys.get(&format!("attention.value_length{suffix}"), Some(size))?;
     if value_size != size {
@@ -198,21 +142,6 @@ fn read_head(
     if rotated % 2 == 1 {
         return Err(keys.wrong(&key, "even", rotated).into());
     }
-    let rope_base = keys.positive(&format!("rope.freq_base{suffix}"), Some(base))?;
-    Ok(HeadConfig { size, rotated, rope_base, rope_divisor })
-}
-
-fn rope_divisor(keys: &Keys<'_>) -> Result<f32, Error> {
-    match keys.get("rope.scaling.type", Some("linear"))? {
-        "none" => Ok(1.0),
-        "linear" => {
-            let old_key = keys.size("rope.scale_linear", Some(1.0))?;
-            let factor = keys.size("rope.scaling.factor", Some(old_key))?;
-            Ok(if factor > 0.0 { factor } else { 1.0 })
-        }
-        other => Err(Error::Unsupported {
-            what: format!("the RoPE scaling {}", quoted(other)),
-            supported: "none, linear, and Llama 3's divisors in rope_freqs.weight".into(),
-        }),
-    }
+    let rope_base = keys.positive(&format!("rope.freq_base{suffix}"), Some(10_000.0))?;
+    Ok(HeadConfig { size, rotated, rope_base, scaling })
 }

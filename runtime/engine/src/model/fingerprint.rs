@@ -6,10 +6,8 @@ use quernel_base::prelude::*;
 use quernel_core::work::Grid;
 use twox_hash::XxHash64;
 
-use super::graph::Graph;
-use crate::family::ROTATES_HALVES;
-use crate::file::ModelFile;
-use crate::pool::Pool;
+use super::Model;
+use crate::family::{HAS_WINDOWS, ROTATES_HALVES};
 
 /// Threads share the weights in chunks of this size. It is part of the state file's format.
 const CHUNK: usize = 1 << 20;
@@ -17,11 +15,16 @@ const CHUNK: usize = 1 << 20;
 /// Covers the architecture's keys and every byte of every tensor, since a fine-tune may differ in a few.
 ///
 /// Names, templates, the order of the file and its shards change no logit, and are left out.
-pub(super) fn of(file: &ModelFile, architecture: &str, graph: &Graph, pool: &Pool) -> u64 {
+pub(super) fn of(model: &Model) -> u64 {
+    let (file, graph, pool) = (model.file(), model.graph(), model.pool());
     let mut hasher = XxHash64::with_seed(0);
-    let prefix = format!("{architecture}.");
-    let mut keys: Vec<_> =
-        file.metadata().filter(|(key, _)| key.starts_with(&prefix) || *key == ROTATES_HALVES).collect();
+    // The same keys gave other caches then.
+    if model.0.is_corrected {
+        hasher.write(b"numeric contract 2");
+    }
+    let prefix = format!("{}.", model.architecture());
+    let counts = |key: &str| key.starts_with(&prefix) || [ROTATES_HALVES, HAS_WINDOWS].contains(&key);
+    let mut keys: Vec<_> = file.metadata().filter(|(key, _)| counts(key)).collect();
     keys.sort_by_key(|&(key, _)| key);
     for (key, value) in keys {
         hasher.write(key.as_bytes());

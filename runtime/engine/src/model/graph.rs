@@ -42,7 +42,6 @@ pub(crate) struct Residual {
 }
 
 /// The part of a layer that looks at earlier tokens.
-#[allow(clippy::large_enum_variant, reason = "there is one for each layer, and most are the large kind")]
 pub(crate) enum Mixer {
     Attention(Attention),
     Convolution(Convolution),
@@ -50,11 +49,11 @@ pub(crate) enum Mixer {
 
 pub(crate) struct Attention {
     pub shape: Heads,
+    /// The one to three matrices that the layer's input is multiplied by: q, k and v, or all of them fused.
+    pub products: Vec<Weights>,
     pub query: Projection,
-    /// Absent where the layer reads the cache of an earlier one.
-    pub key: Option<Projection>,
-    /// Absent without a key, and where the key's product serves as the value too.
-    pub value: Option<Projection>,
+    /// The key and the value. Absent where the layer reads the cache of an earlier one.
+    pub cached: Option<[Projection; 2]>,
     /// Whether values get an RMS norm with no weight.
     pub normalizes_values: bool,
     pub score_scale: f32,
@@ -82,10 +81,11 @@ impl Heads {
     }
 }
 
-/// A product that is cut into heads.
+/// The part of a product that is cut into the heads of queries, keys or values.
 pub(crate) struct Projection {
-    pub weights: Weights,
-    pub bias: Option<Vec<f32>>,
+    /// An index into [`Attention::products`].
+    pub product: usize,
+    pub first_row: usize,
     /// Applied to each head.
     pub norm: Option<Vec<f32>>,
 }
@@ -93,6 +93,8 @@ pub(crate) struct Projection {
 pub(crate) struct Rope {
     pub pairing: Pairing,
     pub frequencies: Vec<f32>,
+    /// What the cosines and sines are multiplied by.
+    pub magnitude: f32,
 }
 
 /// LFM2's gated, causal, depthwise convolution.
@@ -158,9 +160,17 @@ impl Mixer {
         *cache
     }
 
+    /// The matrices that the layer's input is multiplied by.
+    pub fn products(&self) -> &[Weights] {
+        match self {
+            Self::Attention(attention) => &attention.products,
+            Self::Convolution(convolution) => core::slice::from_ref(&convolution.input),
+        }
+    }
+
     /// Whether it writes a cache, so that later tokens depend on this layer having seen a token.
     pub fn writes_cache(&self) -> bool {
-        !matches!(self, Self::Attention(Attention { key: None, .. }))
+        !matches!(self, Self::Attention(Attention { cached: None, .. }))
     }
 }
 
@@ -171,10 +181,7 @@ macro_rules! matrices {
         all.extend($graph.layer_inputs.$as_ref().map(|inputs| $($reference)+ inputs.projection));
         for layer in $($reference)+ $graph.layers {
             match $($reference)+ layer.mixer {
-                Mixer::Attention(Attention { query, key, value, .. }) => {
-                    let projections = [Some(query), key.$as_ref(), value.$as_ref()].into_iter().flatten();
-                    all.extend(projections.map(|projection| $($reference)+ projection.weights));
-                }
+                Mixer::Attention(Attention { products, .. }) => all.extend(products),
                 Mixer::Convolution(convolution) => all.push($($reference)+ convolution.input),
             }
             let Layer { mixer_output, gate, up, down, input, .. } = layer;

@@ -4,8 +4,11 @@ mod build;
 mod config;
 mod fingerprint;
 pub(crate) mod graph;
+mod key_table;
+mod keys;
 mod report;
 mod residency;
+mod rope;
 mod tensors;
 mod weights;
 
@@ -22,6 +25,7 @@ pub(crate) use self::config::LONGEST_CONTEXT;
 pub use self::config::{LARGEST_HEAD, MOST_LAYERS};
 use self::graph::Graph;
 pub use self::residency::Residency;
+pub use self::rope::yarn_sharpening;
 pub(crate) use self::weights::Weights;
 use crate::family::Family;
 use crate::file::ModelFile;
@@ -59,6 +63,7 @@ struct Loaded {
     file: ModelFile,
     architecture: &'static str,
     trained_context: usize,
+    is_corrected: bool,
     cpu: Cpu,
     graph: Graph,
     pool: Pool,
@@ -92,17 +97,19 @@ impl Model {
             None => levels::best(),
         };
         file.check_is_language_model()?;
+        let file = file.text_model();
         let family = &Family::of(&file)?;
         let config = Config::read(&file, family)?;
         let mut graph = build::build(&file, family, &config, cpu)?;
         #[cfg(feature = "std")]
         warn_if_unoptimized();
         let pool = pool();
-        residency::settle(&mut graph, options.residency, options.prepack, &pool)?;
+        residency::settle(&file, &mut graph, options.residency, options.prepack, &pool)?;
         Ok(Self(Arc::new(Loaded {
             file,
             architecture: family.name,
             trained_context: config.trained_context,
+            is_corrected: config.is_corrected,
             cpu,
             graph,
             pool,
@@ -113,7 +120,7 @@ impl Model {
         })))
     }
 
-    /// The file that the model came from.
+    /// The file that the model came from, less any vision and audio tensors.
     pub fn file(&self) -> &ModelFile {
         &self.0.file
     }
@@ -168,7 +175,7 @@ impl Model {
 
     /// A hash of all that decides the logits. It reads every weight, and with std does so only once.
     pub(crate) fn fingerprint(&self) -> u64 {
-        let compute = || fingerprint::of(self.file(), self.architecture(), self.graph(), self.pool());
+        let compute = || fingerprint::of(self);
         #[cfg(feature = "std")]
         return *self.0.fingerprint.get_or_init(compute);
         #[cfg(not(feature = "std"))]

@@ -3,8 +3,8 @@
 use quernel_base::prelude::*;
 use quernel_core::work::Units;
 
-use super::Model;
 use super::graph::CacheShape;
+use super::{Model, key_table};
 
 impl Model {
     /// How a tensor of the file is used: the name of the kernel that multiplies it, which starts with its
@@ -22,6 +22,12 @@ impl Model {
         } else {
             is_vector.then(|| "vector".into())
         }
+    }
+
+    /// The keys of its architecture that this release knows nothing of, and so ignores.
+    #[doc(hidden)]
+    pub fn unknown_keys(&self) -> Vec<&str> {
+        key_table::unknown(self.file(), self.architecture())
     }
 
     /// The bytes of the matrices that one decode step reads.

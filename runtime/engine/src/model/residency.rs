@@ -6,8 +6,8 @@ use quernel_core::PANEL_ROWS;
 use quernel_core::work::Grid;
 
 use super::graph::Graph;
-use super::weights::Weights;
-use crate::file::Bytes;
+use super::weights::{Encoding, Weights};
+use crate::file::{Bytes, ModelFile};
 use crate::os::buffer::Buffer;
 use crate::pool::Pool;
 
@@ -18,7 +18,8 @@ pub enum Residency {
     /// Straight from the mapped file, whose pages the OS shares among processes and may evict.
     #[default]
     Mapped,
-    /// From a copy, on huge pages where the OS offers them. Tables that are only looked up stay mapped.
+    /// From a copy, on huge pages where the OS offers them. Tables that are only looked up, such as an
+    /// embedding that is not also the head, stay mapped.
     Heap,
 }
 
@@ -28,6 +29,7 @@ const CACHE_LINE: usize = 64;
 
 /// Moves to one allocation the matrices that the options do not leave in the file.
 pub(super) fn settle(
+    file: &ModelFile,
     graph: &mut Graph,
     residency: Residency,
     prepack: bool,
@@ -56,12 +58,20 @@ pub(super) fn settle(
     }
     let bytes = Bytes::from(buffer);
     for ((packed, weights), place) in moving.into_iter().zip(places) {
-        // A fault maps its neighbours too, so some pages have come back since they were released.
-        weights.bytes.release();
         weights.bytes = bytes.slice(place);
         if let Some(encoding) = packed {
             weights.encoding = encoding;
         }
+        // Every product reads these scales too.
+        if let Encoding::Cq { metadata, .. } = &mut weights.encoding {
+            let mut copy = Buffer::zeroed(metadata.len()).map_err(Error::OutOfMemory)?;
+            copy.copy_from_slice(metadata);
+            *metadata = copy.into();
+        }
+    }
+    // A fault maps its neighbours too, so some pages have come back since they were released.
+    if end > 0 {
+        file.tensors().iter().for_each(|tensor| tensor.bytes().release());
     }
     Ok(())
 }

@@ -39,10 +39,24 @@ impl<'a> Tensors<'a> {
         self.taken.extend(self.file.tensor(name).map(Tensor::name));
     }
 
-    /// A matrix with any number of rows.
-    pub fn rows_of(&mut self, name: &str, columns: usize) -> Result<Weights, Error> {
-        let [rows, _] = self.take(name)?.shape();
-        self.matrix(name, rows, columns)
+    /// The rows of a tensor.
+    pub fn rows(&mut self, name: &str) -> Result<usize, Error> {
+        Ok(self.take(name)?.shape()[0])
+    }
+
+    /// The matrix `{stem}.weight`, with the scale and the bias that may stand beside it.
+    pub fn product(&mut self, stem: &str, rows: usize, columns: usize) -> Result<Weights, Error> {
+        let mut weights = self.matrix(&format!("{stem}.weight"), rows, columns)?;
+        self.add_scale_and_bias(stem, &mut weights)?;
+        Ok(weights)
+    }
+
+    pub fn add_scale_and_bias(&mut self, stem: &str, weights: &mut Weights) -> Result<(), Error> {
+        // It serves only to round activations to four bits.
+        self.ignore(&format!("{stem}.input_scale"));
+        weights.scale = self.optional_vector(&format!("{stem}.scale"), 1)?.map(|scale| scale[0]);
+        weights.bias = self.optional_vector(&format!("{stem}.bias"), weights.rows)?;
+        Ok(())
     }
 
     pub fn matrix(&mut self, name: &str, rows: usize, columns: usize) -> Result<Weights, Error> {
@@ -61,7 +75,16 @@ impl<'a> Tensors<'a> {
                 (Encoding::Blocks(format, Layout::FileOrder), tensor.bytes())
             }
         };
-        let weights = Weights { name: name.into(), cpu: self.cpu, encoding, bytes, rows, columns };
+        let weights = Weights {
+            name: name.into(),
+            cpu: self.cpu,
+            encoding,
+            bytes,
+            rows,
+            columns,
+            scale: None,
+            bias: None,
+        };
         self.rotated.extend(weights.rotation().map(|_| weights.clone()));
         Ok(weights)
     }
@@ -94,9 +117,8 @@ impl<'a> Tensors<'a> {
         self.decoded(name, 1, len)
     }
 
-    /// A vector that is taken if the file has it, and has to be there if it is `needed`.
-    pub fn vector_if(&mut self, needed: bool, name: &str, len: usize) -> Result<Option<Vec<f32>>, Error> {
-        (needed || self.has(name)).then(|| self.vector(name, len)).transpose()
+    pub fn optional_vector(&mut self, name: &str, len: usize) -> Result<Option<Vec<f32>>, Error> {
+        self.has(name).then(|| self.vector(name, len)).transpose()
     }
 
     /// A tensor that nothing took would have changed the model's results, so it is an error.

@@ -15,6 +15,10 @@ pub(crate) struct Weights {
     pub bytes: Bytes,
     pub rows: usize,
     pub columns: usize,
+    /// Multiplies its products.
+    pub scale: Option<f32>,
+    /// Is then added to each token's.
+    pub bias: Option<Vec<f32>>,
 }
 
 #[derive(Clone)]

@@ -138,3 +138,23 @@ impl Caches {
 fn copy(to: &mut [u8], from: &[u8], len: usize) {
     to[..len].copy_from_slice(&from[..len]);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A page takes memory once it is written.
+    #[test]
+    fn a_snapshot_and_a_fork_write_only_the_positions_of_their_tokens() {
+        let shapes = [CacheShape::ConvolutionInputs { width: 8, taps: 3 }];
+        let [mut caches, mut fork] = [(); 2].map(|()| Caches::new(&shapes, 8192, 4096).unwrap());
+        caches.layers[0].bytes.fill(1);
+        caches.advance(5);
+        caches.take_snapshot();
+        fork.copy_from(&caches);
+        let [original, fork] = [&caches.layers[0], &fork.layers[0]];
+        for copy in [original.snapshot.as_ref().unwrap(), fork.snapshot.as_ref().unwrap(), &fork.bytes] {
+            assert_eq!(copy.iter().filter(|&&byte| byte == 1).count(), 5 * shapes[0].bytes_per_position());
+        }
+    }
+}
