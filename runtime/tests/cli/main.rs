@@ -12,3 +12,4 @@ mod support;
 mod talking;
 #[cfg(target_os = "linux")]
 mod terminal;
+mod unfinished;

@@ -30,6 +30,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         "architecture": report.key("general.architecture"),
         "runs": model.is_some(),
         "problem": report.model.as_ref().err().map(ToString::to_string),
+        "unknown_keys": model.map(|model| model.unknown_keys()),
         "parameters": report.parameters(),
         "layers": model.map(|model| model.layers()),
         "width": model.map(|model| model.width()),
@@ -54,6 +55,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
             json!({ "name": tensor, "blocks": blocks, "row": row, "block": block })
         });
         object["damaged"] = damage.collect();
+        object["zeros_from"] = json!(verdict.zeros_from);
         object["unchecked"] = json!(verdict.unchecked);
     }
     ascii(&object.to_string())

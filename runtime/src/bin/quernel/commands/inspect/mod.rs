@@ -3,6 +3,7 @@
 mod json;
 mod text;
 mod verify;
+mod zeros;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -25,7 +26,7 @@ pub struct Args {
     /// List every key of the metadata
     #[arg(long)]
     metadata: bool,
-    /// Scan every block, and name any that is not finite
+    /// Scan every block, and name any that is not finite or was never downloaded
     #[arg(long)]
     verify: bool,
     /// Print one JSON object
@@ -38,6 +39,8 @@ pub struct Args {
 struct Report<'a> {
     args: &'a Args,
     file: ModelFile,
+    /// The file without its vision and audio tensors, which are not counted.
+    text: ModelFile,
     level: Level,
     threads: ThreadChoice,
     /// Or why the file cannot run.
@@ -62,13 +65,15 @@ pub fn main(args: &Args) -> Result {
     let file = args.engine.threads.open(&args.model)?;
     let model = Model::load(file.clone(), &options);
     let cache_bytes = model.as_ref().ok().map(|model| model.cache_bytes(&args.engine.context_options(None)));
+    let text = file.clone().text_model();
     let report = Report {
         args,
         level: args.engine.level()?,
         threads: options.pool.choose_threads(),
         cache_bytes: cache_bytes.transpose()?,
         model,
-        verdict: args.verify.then(|| Verdict::of(&file)),
+        verdict: args.verify.then(|| Verdict::of(&file, &text)),
+        text,
         file,
     };
     if args.json {
@@ -108,7 +113,7 @@ impl Report<'_> {
     /// The largest first.
     fn groups(&self) -> Vec<Group> {
         let mut totals = BTreeMap::<_, (usize, u64)>::new();
-        for tensor in self.file.tensors() {
+        for tensor in self.text.tensors() {
             let (tensors, bytes) =
                 totals.entry((values::type_name(tensor), self.kernel(tensor))).or_default();
             *tensors += 1;
@@ -122,7 +127,7 @@ impl Report<'_> {
     }
 
     fn parameters(&self) -> u64 {
-        self.file
+        self.text
             .tensors()
             .iter()
             .map(|tensor| values::dims(tensor).iter().map(|&dim| dim as u64).product::<u64>())
@@ -130,7 +135,7 @@ impl Report<'_> {
     }
 
     fn tensor_bytes(&self) -> u64 {
-        self.file.tensors().iter().map(|tensor| tensor.data().len() as u64).sum()
+        self.text.tensors().iter().map(|tensor| tensor.data().len() as u64).sum()
     }
 
     fn residency(&self) -> &'static str {

@@ -57,6 +57,13 @@ fn summary(report: &Report<'_>, out: &mut String) -> fmt::Result {
         let bits = 8.0 * bytes as f64 / parameters as f64;
         row("weights", &format_args!("{:.1} million, at {bits:.2} bits each", parameters as f64 / 1e6))?;
     }
+    let unused = report.file.tensors().len() - report.text.tensors().len();
+    if unused > 0 {
+        row("not used", &format_args!("{} for vision or audio", counted(unused, "tensor")))?;
+    }
+    for key in report.model().iter().flat_map(|model| model.unknown_keys()) {
+        row("unknown key", &format_args!("{} (ignored)", printable(key)))?;
+    }
     if let Some(kind) = report.key("tokenizer.ggml.model") {
         row("tokenizer", &tokenizer(report, kind))?;
         row("chat template", &template(report))?;
@@ -108,7 +115,7 @@ fn types(report: &Report<'_>, out: &mut String) -> fmt::Result {
             size(group.bytes)
         )?;
     }
-    match report.file.unknown_tensors().count() {
+    match report.text.unknown_tensors().count() {
         0 => Ok(()),
         count => writeln!(out, "{:<8} {count:>7}", "unknown"),
     }
@@ -152,6 +159,9 @@ fn damage(verdict: &Verdict, out: &mut String) -> fmt::Result {
     for Damage { tensor, blocks, row, block } in &verdict.damage {
         let tensor = printable(tensor);
         writeln!(out, "not finite: {tensor}, row {row}, block {block} ({blocks} in this tensor)")?;
+    }
+    if let Some(tensor) = &verdict.zeros_from {
+        writeln!(out, "zeros in place of weights: from {}", printable(tensor))?;
     }
     if verdict.outcome().is_ok() {
         writeln!(out, "every block is finite")?;

@@ -2,6 +2,7 @@
 
 use quernel::{ModelFile, Tensor, printable};
 
+use super::zeros;
 use crate::failure::{Result, failed};
 use crate::output::counted;
 use crate::{progress, values};
@@ -10,6 +11,8 @@ pub struct Verdict {
     pub damage: Vec<Damage>,
     /// Tensors of types that cannot be decoded.
     pub unchecked: usize,
+    /// The first tensor that has zeros in place of its weights.
+    pub zeros_from: Option<String>,
 }
 
 /// The blocks of one tensor that are not finite.
@@ -22,10 +25,12 @@ pub struct Damage {
 }
 
 impl Verdict {
-    pub fn of(file: &ModelFile) -> Self {
+    /// Checks `file`, which is the part of `whole` that runs.
+    pub fn of(whole: &ModelFile, file: &ModelFile) -> Self {
         let bytes = |tensor: &Tensor| tensor.data().len() as u64;
         let bar = progress::bar("verifying", file.tensors().iter().map(bytes).sum());
-        let mut verdict = Self { damage: Vec::new(), unchecked: file.unknown_tensors().count() };
+        let zeros_from = zeros::first_missing(whole, file).map(|tensor| tensor.name().into());
+        let mut verdict = Self { zeros_from, damage: Vec::new(), unchecked: file.unknown_tensors().count() };
         for tensor in file.tensors() {
             match scan(tensor) {
                 Ok(damage) => verdict.damage.extend(damage),
@@ -37,6 +42,13 @@ impl Verdict {
     }
 
     pub fn outcome(&self) -> Result {
+        if let Some(tensor) = &self.zeros_from {
+            return failed(format!(
+                "the file has zeros in place of weights, starting in `{}`, as when a download reserves its \
+                 space and does not finish; download it again",
+                printable(tensor),
+            ));
+        }
         if let Some(first) = self.damage.first() {
             return failed(format!(
                 "the weights are not finite in {}, starting with `{}`; download or convert the model again",
