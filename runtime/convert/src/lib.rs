@@ -16,4 +16,6 @@ pub use gguf::{GgufWriter, Metadata, OwnedValue};
 #[cfg(feature = "hub")]
 pub use hub::HubSettings;
 pub use import::{Activity, ImportOptions, ImportProgress, open, quantize, resolve_model};
+#[cfg(feature = "hub")]
+pub use import::{CachedModel, Condition, Pulled, Removed, cached_models, pull, remove};
 pub use quantize::Recipe;

@@ -17,7 +17,8 @@ pub enum HubError {
     Setting { variable: &'static str, reason: String },
     /// The model is not in the cache, and the network may not be used.
     #[error(
-        "{repo} is not in the cache, and HF_HUB_OFFLINE forbids downloading it; unset that to download it once"
+        "{repo} is not in the cache, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids downloading it; \
+         unset that to download it once"
     )]
     Offline { repo: String },
     /// The hub could not be reached, or stopped answering.
@@ -60,6 +61,19 @@ pub enum HubError {
     /// The progress callback asked to stop.
     #[error("the download was cancelled; run again to resume it")]
     Cancelled,
+    /// An address is not that of a model on the hub. No request was made.
+    #[error(
+        "{} {reason}; name a model as owner/repo[@REVISION][:TYPE], or by the address of its page or file \
+         on the hub",
+        quoted(address)
+    )]
+    Address { address: String, reason: &'static str },
+    /// The repository has no such branch, tag or commit.
+    #[error("{repo} has no branch, tag or commit {}; check the spelling", quoted(revision))]
+    NoRevision { repo: String, revision: String },
+    /// The hub asked for a longer wait than is granted, or kept asking.
+    #[error("{host} is busy (HTTP {status}) and asks for a wait of {seconds} s; run again after that")]
+    Busy { host: String, status: u16, seconds: u64 },
 }
 
 impl From<FileError> for HubError {
@@ -76,6 +90,9 @@ impl HubError {
 
     /// Whether the same request might succeed in a moment.
     pub fn is_passing(&self) -> bool {
-        matches!(self, Self::Unreachable { .. } | Self::Status { status: 408 | 429 | 500..=599, .. })
+        matches!(
+            self,
+            Self::Unreachable { .. } | Self::Busy { .. } | Self::Status { status: 408 | 429 | 500..=599, .. }
+        )
     }
 }

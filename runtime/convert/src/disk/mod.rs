@@ -4,6 +4,10 @@ mod atomic;
 mod names;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "hub")]
+mod tree;
 
 pub use atomic::{AtomicFile, check_output_is_not_input};
-pub(crate) use names::safe_join;
+pub(crate) use names::{names_in, resolved, safe_join};
+#[cfg(feature = "hub")]
+pub(crate) use tree::{files_under, remove_within};

@@ -1,4 +1,4 @@
-//! Names from strangers, as paths.
+//! Names as paths, also those from strangers.
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +14,25 @@ pub(crate) fn safe_join(folder: &Path, name: &str) -> Result<PathBuf, FileError>
         return Err(FileError::UnsafeName { name: name.into() });
     }
     Ok(name.split('/').fold(folder.into(), |path: PathBuf, part| path.join(part)))
+}
+
+/// The names in a folder, in order. One that cannot be read has none.
+pub(crate) fn names_in(folder: &Path) -> Vec<String> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort_unstable();
+    names
+}
+
+/// The canonical form that `path` has, or had before its last parts were deleted.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let through = |ancestor: &Path| {
+        let mut found = ancestor.canonicalize().ok()?;
+        found.extend(path.strip_prefix(ancestor).ok()?);
+        Some(found)
+    };
+    path.ancestors().find_map(through).unwrap_or(path)
 }
 
 fn is_plain_name(part: &str) -> bool {

@@ -2,14 +2,17 @@
 
 use std::fmt::Display;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use quernel_base::printable::printable;
 use ureq::http::{HeaderValue, Response, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::tls::TlsConfig;
 use ureq::{Agent, Body};
 
-use super::{HubError, HubSettings};
+use super::{HubError, HubSettings, MAIN, at_revision, proxy, retry, roots};
 
 const MAX_REDIRECTS: usize = 10;
+const ESCAPED_IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ESCAPED_IN_PATH: &AsciiSet = &ESCAPED_IN_NAME.remove(b'/');
 
 pub(super) struct Client {
     agent: Agent,
@@ -17,6 +20,7 @@ pub(super) struct Client {
     origin: Origin,
     authorization: Option<HeaderValue>,
     repo: String,
+    revision: String,
 }
 
 #[derive(PartialEq)]
@@ -39,7 +43,7 @@ impl Origin {
 }
 
 impl Client {
-    pub fn new(settings: &HubSettings, repo: &str) -> Result<Self, HubError> {
+    pub fn new(settings: &HubSettings, repo: &str, revision: &str) -> Result<Self, HubError> {
         let endpoint = settings.endpoint.trim_end_matches('/').to_owned();
         let origin = Origin::of(&endpoint).ok_or_else(|| HubError::Setting {
             variable: "HF_ENDPOINT",
@@ -54,10 +58,11 @@ impl Client {
         )]
         let crypto = std::sync::Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
+            .root_certs(roots::trusted(origin.secure)?)
             .unversioned_rustls_crypto_provider(crypto);
         let agent = Agent::config_builder()
             .tls_config(tls.build())
+            .proxy(proxy::from_env(origin.secure))
             .user_agent(concat!("quernel/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
             .max_redirects(0)
@@ -68,15 +73,34 @@ impl Client {
             .timeout_per_write(timeout)
             .build()
             .new_agent();
-        Ok(Self { agent, endpoint, origin, authorization, repo: repo.to_owned() })
+        Ok(Self {
+            agent,
+            endpoint,
+            origin,
+            authorization,
+            repo: repo.to_owned(),
+            revision: revision.to_owned(),
+        })
     }
 
     pub fn api_url(&self, route: &str) -> String {
         format!("{}/api/models/{}{route}", self.endpoint, self.repo)
     }
 
+    pub fn listing_url(&self) -> String {
+        self.api_url(&match &*self.revision {
+            MAIN => "?blobs=true".to_owned(),
+            revision => format!("/revision/{}?blobs=true", utf8_percent_encode(revision, ESCAPED_IN_NAME)),
+        })
+    }
+
     pub fn file_url(&self, commit: &str, name: &str) -> String {
-        format!("{}/{}/resolve/{commit}/{}", self.endpoint, self.repo, percent_encoded(name))
+        format!(
+            "{}/{}/resolve/{commit}/{}",
+            self.endpoint,
+            self.repo,
+            utf8_percent_encode(name, ESCAPED_IN_PATH)
+        )
     }
 
     /// Asks for `url` from byte `start` on. `what` names it in errors. The answer is a success.
@@ -106,14 +130,19 @@ impl Client {
 
     fn refusal(&self, response: &Response<Body>, origin: &Origin, what: &str) -> HubError {
         let (repo, status) = (self.repo.clone(), response.status().as_u16());
+        let host = origin.host.clone();
         match (header(response, "x-error-code"), status) {
+            (Some("RevisionNotFound"), _) => HubError::NoRevision { repo, revision: self.revision.clone() },
             (Some("GatedRepo"), _) => HubError::Gated { page: format!("{}/{repo}", self.endpoint), repo },
             (Some("RepoNotFound"), _) => HubError::NotFound { repo },
             // Without a token, the hub answers alike for private and for absent repositories.
             (_, 401) if self.authorization.is_none() && what == self.repo => HubError::NotFound { repo },
-            (_, 404) if what == self.repo => HubError::NotFound { repo },
+            (_, 404) if what == self.repo => HubError::NotFound { repo: at_revision(&repo, &self.revision) },
             (_, 401 | 403) if *origin == self.origin => HubError::Denied { repo, status },
-            _ => HubError::Status { host: origin.host.clone(), status, what: printable(what).to_string() },
+            _ => match retry::wait_asked(response) {
+                Some(seconds) => HubError::Busy { host, status, seconds },
+                None => HubError::Status { host, status, what: printable(what).to_string() },
+            },
         }
     }
 
@@ -123,6 +152,14 @@ impl Client {
 
     pub fn malformed(&self, reason: impl Display) -> HubError {
         HubError::Malformed { repo: self.repo.clone(), reason: reason.to_string() }
+    }
+
+    /// The error for an answer from something between here and the hub.
+    pub fn intercepted(&self, what: &str) -> HubError {
+        let what = printable(what);
+        self.malformed(format!(
+            "something else came in place of {what}, as from a network that wants you to sign in"
+        ))
     }
 
     /// The error for an answer that broke off.
@@ -143,7 +180,7 @@ fn unreachable(origin: &Origin, reason: impl Display) -> HubError {
     HubError::Unreachable { host: origin.host.clone(), reason: printable(&reason.to_string()).to_string() }
 }
 
-pub(super) fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+pub(super) fn header<'a, B>(response: &'a Response<B>, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
 
@@ -161,13 +198,6 @@ pub(super) fn join(base: &str, location: &str) -> String {
     } else {
         format!("{scheme}://{host}/{}{location}", path.trim_end_matches(|c| c != '/'))
     }
-}
-
-fn percent_encoded(path: &str) -> String {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte);
-    path.bytes()
-        .map(|byte| if plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
-        .collect()
 }
 
 #[cfg(test)]

@@ -2,19 +2,17 @@
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek, Write};
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use quernel_base::printable::printable;
+use ureq::Body;
+use ureq::http::Response;
 
-use super::HubError;
 use super::client::{Client, header};
 use super::listing::Expected;
-
-/// Tries in a row that may bring nothing new.
-const ATTEMPTS: u32 = 3;
-const PAUSE: Duration = Duration::from_millis(200);
+use super::retry::{Retries, TICK};
+use super::{HubError, Report, content};
+use crate::Activity;
 
 pub(super) struct Download<'a> {
     pub client: &'a Client,
@@ -23,8 +21,7 @@ pub(super) struct Download<'a> {
     pub expected: &'a Expected,
     pub partial: PathBuf,
     pub target: PathBuf,
-    /// Takes the bytes present and the total, which is 0 while unknown.
-    pub progress: &'a dyn Fn(u64, u64) -> ControlFlow<()>,
+    pub report: Report<'a>,
 }
 
 impl Download<'_> {
@@ -35,7 +32,7 @@ impl Download<'_> {
         }
         let resumed = self.partial_len() > 0;
         match self.transfer_with_retries() {
-            // The fault may lie in what an earlier run left, which is gone now.
+            // The fault may lie in what an earlier run left, and then that is gone now.
             Err(HubError::Corrupt { .. }) if resumed => self.transfer_with_retries(),
             result => result,
         }?;
@@ -49,13 +46,14 @@ impl Download<'_> {
         // Where the file system has no locks, go on without: the result is still verified.
         while let Err(TryLockError::WouldBlock) = lock.try_lock() {
             self.report(self.partial_len(), self.expected.size)?;
-            std::thread::sleep(PAUSE);
+            std::thread::sleep(TICK);
         }
         Ok(lock)
     }
 
     fn report(&self, done: u64, total: Option<u64>) -> Result<(), HubError> {
-        (self.progress)(done, total.unwrap_or(0)).continue_value().ok_or(HubError::Cancelled)
+        let flow = (self.report)(Activity::Downloading, self.name, done, total.unwrap_or(0));
+        flow.continue_value().ok_or(HubError::Cancelled)
     }
 
     fn partial_len(&self) -> u64 {
@@ -63,75 +61,116 @@ impl Download<'_> {
     }
 
     fn transfer_with_retries(&self) -> Result<(), HubError> {
-        let (mut furthest, mut failures) = (self.partial_len(), 0);
+        let (mut furthest, mut retries) = (self.partial_len(), Retries::new(self.report));
         loop {
-            let error = match self.transfer() {
-                Ok(()) => return Ok(()),
-                Err(error) => error,
-            };
-            failures = if self.partial_len() > furthest { 0 } else { failures + 1 };
-            furthest = furthest.max(self.partial_len());
-            if let HubError::Corrupt { .. } = error {
-                fs::remove_file(&self.partial).map_err(HubError::cache(&self.partial))?;
+            let Err(error) = self.transfer() else { return Ok(()) };
+            match self.partial_len() {
+                len if len > furthest && matches!(error, HubError::Unreachable { .. }) => {
+                    (furthest, retries) = (len, Retries::new(self.report));
+                }
+                _ => retries.pause_after(error)?,
             }
-            if !error.is_passing() || failures == ATTEMPTS {
-                return Err(error);
-            }
-            std::thread::sleep(PAUSE * failures * failures);
         }
     }
 
     /// Completes the partial file with one request, and verifies it.
     fn transfer(&self) -> Result<(), HubError> {
-        let disk = HubError::cache(&self.partial);
-        let mut file = open(&self.partial).map_err(&disk)?;
         let have = self.partial_len();
         if self.expected.size.is_none_or(|size| have < size) {
-            self.receive(&mut file, have)?;
+            self.receive(have)?;
         }
+        let disk = HubError::cache(&self.partial);
+        let mut file = open(&self.partial).map_err(&disk)?;
         if self.expected.size.is_some_and(|size| size != self.partial_len()) {
-            return Err(self.corrupt("size"));
+            return Err(self.discard("size"));
         }
         if !self.expected.has_checksum_of(&mut file).map_err(&disk)? {
-            return Err(self.corrupt("checksum"));
+            return Err(self.discard("checksum"));
         }
         file.sync_all().map_err(disk)
     }
 
-    fn receive(&self, file: &mut File, have: u64) -> Result<(), HubError> {
-        let disk = HubError::cache(&self.partial);
+    /// Asks for what follows the first `have` bytes. Returns where the answer starts and the file's length.
+    fn request(&self, have: u64) -> Result<(Span, Response<Body>), HubError> {
         let response = match self.client.get(&self.url, have, self.name) {
-            Err(HubError::Status { status: 416, .. }) => self.client.get(&self.url, 0, self.name),
-            result => result,
-        }?;
-        // A server may ignore the range and send everything.
-        let mut done = if response.status() == 206 { have } else { 0 };
-        let range = header(&response, "content-range").unwrap_or_default();
-        if response.status() == 206 && !range.starts_with(&format!("bytes {have}-")) {
-            return Err(self.corrupt("range"));
+            Err(HubError::Status { status: 416, .. }) if have > 0 => return self.request(0),
+            result => result?,
+        };
+        // A server may ignore the range, or send less than all that follows.
+        match Span::of(&response, self.expected.size).filter(|span| span.start <= have) {
+            Some(span) => Ok((span, response)),
+            None if have > 0 => self.request(0),
+            None => Err(self.client.malformed("it sends another part of a file than was asked for")),
         }
-        file.set_len(done).and_then(|()| file.seek(io::SeekFrom::End(0))).map_err(&disk)?;
-        let announced = response.body().content_length().map(|length| length.saturating_add(done));
-        let total = self.expected.size.or(announced);
+    }
+
+    /// Adds to the partial file, which is not touched until the answer looks like the file.
+    fn receive(&self, mut have: u64) -> Result<(), HubError> {
+        let (disk, broken) = (HubError::cache(&self.partial), |error| self.client.interrupted(error));
+        let (span, response) = self.request(have)?;
         let mut body = response.into_body().into_reader();
-        let mut buffer = vec![0; 1 << 18];
+        let head = if span.start == 0 { content::head(&mut body).map_err(broken)? } else { Vec::new() };
+        if span.start == 0 && !content::can_start(self.name, &head, self.expected) {
+            return Err(self.client.intercepted(self.name));
+        }
+        if span.total.zip(self.expected.size).is_some_and(|(sent, listed)| sent != listed) {
+            return Err(self.corrupt("size"));
+        }
+        let mut file = open(&self.partial).map_err(&disk)?;
+        if content::head(&mut file).map_err(&disk)?.iter().zip(&head).any(|(old, new)| old != new) {
+            // One of the two is wrong. The listed length, or a start like the format's, speaks for the answer.
+            if span.total.is_none() && !content::starts_as_its_format(self.name, &head) {
+                return Err(self.client.intercepted(self.name));
+            }
+            have = 0;
+        }
+        file.set_len(have).and_then(|()| file.seek(io::SeekFrom::End(0))).map_err(&disk)?;
+
+        let (total, mut position) = (self.expected.size.or(span.total), span.start);
+        let (mut body, mut buffer) = (head.chain(body), vec![0; 1 << 18]);
         loop {
-            self.report(done, total)?;
-            let count = body.read(&mut buffer).map_err(|error| self.client.interrupted(error))?;
-            done += count as u64;
+            self.report(position.max(have), total)?;
+            let count = body.read(&mut buffer).map_err(broken)?;
+            let known = have.saturating_sub(position).min(count as u64) as usize;
+            position += count as u64;
             match total {
-                Some(total) if done > total => return Err(self.corrupt("size")),
-                Some(total) if count == 0 && done < total && announced.is_none() => {
-                    return Err(self.client.interrupted("the connection closed early"));
+                Some(total) if position.max(have) > total => return Err(self.discard("size")),
+                _ if count > 0 => file.write_all(&buffer[known..count]).map_err(&disk)?,
+                _ if position < total.unwrap_or(have) => {
+                    return Err(self.client.interrupted("the answer ended early"));
                 }
-                _ if count == 0 => return Ok(()),
-                _ => file.write_all(&buffer[..count]).map_err(&disk)?,
+                _ => return Ok(()),
             }
         }
     }
 
     fn corrupt(&self, property: &'static str) -> HubError {
         HubError::Corrupt { file: printable(self.name).to_string(), property }
+    }
+
+    /// Removes a partial file that cannot become the right one.
+    fn discard(&self, property: &'static str) -> HubError {
+        fs::remove_file(&self.partial)
+            .map_or_else(HubError::cache(&self.partial), |()| self.corrupt(property))
+    }
+}
+
+/// The part of a file that an answer holds.
+struct Span {
+    start: u64,
+    /// The length of the whole file, if the answer says.
+    total: Option<u64>,
+}
+
+impl Span {
+    /// `None` for a range that cannot be placed, or after which nobody could tell that the file is whole.
+    fn of(response: &Response<Body>, listed: Option<u64>) -> Option<Self> {
+        if response.status() != 206 {
+            return Some(Self { start: 0, total: response.body().content_length() });
+        }
+        let (range, total) = header(response, "content-range")?.strip_prefix("bytes ")?.split_once('/')?;
+        let total = total.parse().ok().or(listed)?;
+        Some(Self { start: range.split_once('-')?.0.parse().ok()?, total: Some(total) })
     }
 }
 

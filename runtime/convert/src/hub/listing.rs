@@ -10,15 +10,19 @@ use sha2::{Digest, Sha256};
 
 use super::HubError;
 use super::client::{Client, header, join};
+use super::retry::Retries;
 
 const MAX_PAGE_BYTES: u64 = 64 << 20;
 const MAX_PAGES: usize = 100;
+const PARTIAL: &str = "quernel_partial";
 
 pub(super) struct Listing {
     /// Safe as a file name.
     pub commit: String,
     /// By the names that the hub gave, which are not to be trusted.
     pub files: BTreeMap<String, Expected>,
+    /// Whether these are only the files that Hugging Face's own cache had.
+    pub is_partial: bool,
 }
 
 /// What a download must turn out to be, as far as the hub says.
@@ -44,14 +48,14 @@ impl Expected {
 }
 
 impl Listing {
-    /// Asks the hub for the head of the main branch.
-    pub fn fetch(client: &Client) -> Result<Self, HubError> {
-        let (info, _) = page(client, &client.api_url("?blobs=true"))?;
+    /// Asks the hub for the client's revision.
+    pub fn fetch(client: &Client, retries: &mut Retries<'_>) -> Result<Self, HubError> {
+        let (info, _) = retries.run(|| page(client, &client.listing_url()))?;
         let mut listing =
             Self::from_json(&info).ok_or_else(|| client.malformed("it is not a model's listing"))?;
         // Some mirrors leave out sizes and checksums here. Most of those have them in the tree.
         if listing.files.values().any(|file| file.size.is_none()) {
-            match listing.add_tree(client) {
+            match listing.add_tree(client, retries) {
                 Ok(()) | Err(HubError::NotFound { .. }) => {}
                 Err(error) => return Err(error),
             }
@@ -59,10 +63,10 @@ impl Listing {
         Ok(listing)
     }
 
-    fn add_tree(&mut self, client: &Client) -> Result<(), HubError> {
+    fn add_tree(&mut self, client: &Client, retries: &mut Retries<'_>) -> Result<(), HubError> {
         let mut url = client.api_url(&format!("/tree/{}?recursive=true", self.commit));
         for _ in 0..MAX_PAGES {
-            let (entries, next) = page(client, &url)?;
+            let (entries, next) = retries.run(|| page(client, &url))?;
             let files = entries.as_array().into_iter().flatten().filter(|entry| entry["type"] == "file");
             self.files.extend(files.filter_map(|entry| file(entry, "path", "oid")));
             match next {
@@ -75,17 +79,26 @@ impl Listing {
 
     /// Reads the hub's description of a model, or what [`Self::to_json`] kept of it.
     pub fn from_json(info: &Value) -> Option<Self> {
-        let is_name =
-            |id: &&str| (1..=64).contains(&id.len()) && id.bytes().all(|b| b.is_ascii_alphanumeric());
-        let commit = info["sha"].as_str().filter(is_name)?.to_owned();
+        let commit = info["sha"].as_str().filter(|id| is_commit(id))?.to_owned();
         let files = info["siblings"].as_array()?.iter().map(|entry| file(entry, "rfilename", "sha256"));
-        Some(Self { commit, files: files.collect::<Option<_>>()? })
+        Some(Self { commit, files: files.collect::<Option<_>>()?, is_partial: info[PARTIAL] == true })
     }
 
     pub fn to_json(&self) -> Value {
         let entry = |(name, file): (&String, &Expected)| json!({ "rfilename": name, "size": file.size, "lfs": { "sha256": file.sha256 } });
-        json!({ "sha": self.commit, "siblings": self.files.iter().map(entry).collect::<Value>() })
+        let files: Value = self.files.iter().map(entry).collect();
+        json!({ "sha": self.commit, "siblings": files, PARTIAL: self.is_partial })
     }
+}
+
+/// Whether `id` can be a commit's, and so is safe as a file name.
+pub(super) fn is_commit(id: &str) -> bool {
+    (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+/// Whether `revision` is the commit's id, or enough of its start.
+pub(super) fn abbreviates(revision: &str, commit: &str) -> bool {
+    revision == commit || revision.len() >= 7 && commit.starts_with(revision)
 }
 
 fn file(entry: &Value, name_key: &str, checksum_key: &str) -> Option<(String, Expected)> {
@@ -103,5 +116,5 @@ fn page(client: &Client, url: &str) -> Result<(Value, Option<String>), HubError>
         .and_then(|link| Some(join(url, link.split_once('<')?.1.split_once('>')?.0)));
     let body = response.body_mut().with_config().limit(MAX_PAGE_BYTES).read_to_vec();
     let value = serde_json::from_slice(&body.map_err(|error| client.interrupted(error))?);
-    Ok((value.map_err(|_| client.malformed("it is not JSON"))?, next))
+    Ok((value.map_err(|_| client.intercepted("its listing"))?, next))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use quernel_base::setters;
 
-use crate::environment::{hugging_face_home, variable};
+use crate::environment::{hugging_face_home, path_variable, variable};
 
 /// Where the hub is, and how to talk to it. The default is huggingface.co, with no token.
 #[derive(Clone)]
@@ -20,7 +20,8 @@ pub struct HubSettings {
     pub offline: bool,
     /// How long the hub may stay silent before a request fails.
     pub timeout: Duration,
-    /// The cache of Hugging Face's own tools. Files found there are linked, not downloaded again.
+    /// The cache of Hugging Face's own tools, which is only read. Files found there are not downloaded again,
+    /// and serve when the hub cannot be asked.
     pub shared_cache: Option<PathBuf>,
 }
 
@@ -39,23 +40,30 @@ impl Default for HubSettings {
 impl HubSettings {
     setters!(endpoint: String, token: Some(String), offline: bool, timeout: Duration, shared_cache: Some(PathBuf),);
 
-    /// Reads `HF_ENDPOINT`, `HF_TOKEN` (or else the token that `hf auth login` saved), `HF_HOME`,
-    /// `HF_HUB_CACHE`, `HF_HUB_OFFLINE` and `HF_HUB_DOWNLOAD_TIMEOUT`.
+    /// Reads the variables that `huggingface_hub` does for the endpoint, the token (or else takes the one that
+    /// `hf auth login` saved), the cache, the timeout and being offline. `docs/models.md` lists them.
     pub fn from_env() -> Self {
         let text = |name| variable(name).map(|value| value.to_string_lossy().trim().to_owned());
-        let path = |name, in_home| {
-            variable(name).map(PathBuf::from).or_else(|| Some(hugging_face_home()?.join(in_home)))
+        let is_on = |value: Option<String>| {
+            value.is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
         };
-        let saved_token = || quernel_text::read_text(path("HF_TOKEN_PATH", "token")?).ok();
+        let in_home = |name| Some(hugging_face_home()?.join(name));
+        let saved_token =
+            || quernel_text::read_text(path_variable("HF_TOKEN_PATH").or_else(|| in_home("token"))?).ok();
+        let token = || {
+            let given = text("HF_TOKEN").or_else(|| text("HUGGING_FACE_HUB_TOKEN"));
+            given.filter(|token| !token.is_empty()).or_else(saved_token)
+        };
         let seconds = text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|value| value.parse::<u32>().ok());
         let default = Self::default();
         Self {
             endpoint: text("HF_ENDPOINT").unwrap_or(default.endpoint),
-            token: text("HF_TOKEN").or_else(saved_token),
-            offline: text("HF_HUB_OFFLINE")
-                .is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase())),
+            token: if is_on(text("HF_HUB_DISABLE_IMPLICIT_TOKEN")) { None } else { token() },
+            offline: is_on(text("HF_HUB_OFFLINE").or_else(|| text("TRANSFORMERS_OFFLINE"))),
             timeout: seconds.filter(|&s| s > 0).map_or(default.timeout, |s| Duration::from_secs(s.into())),
-            shared_cache: path("HF_HUB_CACHE", "hub"),
+            shared_cache: path_variable("HF_HUB_CACHE")
+                .or_else(|| path_variable("HUGGINGFACE_HUB_CACHE"))
+                .or_else(|| in_home("hub")),
         }
     }
 }

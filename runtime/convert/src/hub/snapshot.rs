@@ -1,71 +1,105 @@
-//! A repository at one commit, and its folder in the cache.
+//! A repository at one commit, and where its files come from.
 
-use std::cmp::Reverse;
 use std::fs;
-use std::io::Write;
-use std::ops::ControlFlow;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::client::Client;
 use super::download::Download;
 use super::listing::{Expected, Listing};
-use super::{HubError, HubSettings};
-use crate::disk::{AtomicFile, safe_join};
+use super::shared::Shared;
+use super::{HubError, HubSettings, Report, Retries, Store, at_revision};
+use crate::disk::safe_join;
 
 pub(crate) struct Snapshot {
-    repo: String,
-    /// The repository's folder in the cache.
-    root: PathBuf,
+    store: Store,
     listing: Listing,
-    /// Absent if the listing came from the cache: such a snapshot downloads nothing.
-    client: Option<Client>,
-    /// This snapshot in the cache of Hugging Face's tools.
-    shared: Option<PathBuf>,
+    source: Source,
+}
+
+enum Source {
+    /// Only what the cache holds already.
+    Cache,
+    /// Only what Hugging Face's own cache holds, which is used where it is.
+    Shared(Shared),
+    Hub(Box<Client>, Option<Shared>),
 }
 
 impl Snapshot {
-    /// The commits that the cache knows, newest first.
-    pub fn cached(cache: &Path, repo: &str) -> Result<Vec<Self>, HubError> {
-        let root = safe_join(cache, repo)?;
-        let read = |path: PathBuf| {
-            let listing = Listing::from_json(&serde_json::from_slice(&fs::read(&path).ok()?).ok()?)?;
-            Some((path.metadata().ok()?.modified().ok(), listing))
-        };
-        let paths = fs::read_dir(&root).into_iter().flatten().flatten().map(|entry| entry.path());
-        let listings = paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-        let mut listings: Vec<_> = listings.filter_map(read).collect();
-        listings.sort_by_key(|(modified, _)| Reverse(*modified));
-        let snapshot = |(_, listing)| Self {
-            repo: repo.into(),
-            root: root.clone(),
-            listing,
-            client: None,
-            shared: None,
-        };
-        Ok(listings.into_iter().map(snapshot).collect())
+    /// The commits that the cache knows, of one revision or of all, newest first.
+    pub fn cached(store: &Store, revision: Option<&str>) -> Vec<Self> {
+        let listings = revision.map_or_else(|| store.listings(), |revision| store.listings_of(revision));
+        let snapshot = |listing| Self { store: store.clone(), listing, source: Source::Cache };
+        listings.into_iter().map(snapshot).collect()
     }
 
-    /// The head of the main branch.
-    pub fn latest(cache: &Path, repo: &str, settings: &HubSettings) -> Result<Self, HubError> {
+    /// The commit that Hugging Face's own cache has for a revision.
+    pub fn shared(store: &Store, revision: &str, settings: &HubSettings) -> Option<Self> {
+        let shared = Shared::of(&store.repo, settings)?;
+        Some(Self {
+            store: store.clone(),
+            listing: shared.listing(revision)?,
+            source: Source::Shared(shared),
+        })
+    }
+
+    /// The commit that a revision stands for on the hub.
+    pub fn latest(
+        store: &Store,
+        revision: &str,
+        settings: &HubSettings,
+        mut retries: Retries<'_>,
+    ) -> Result<Self, HubError> {
         if settings.offline {
-            return Err(HubError::Offline { repo: repo.into() });
+            return Err(HubError::Offline { repo: at_revision(&store.repo, revision) });
         }
-        let root = safe_join(cache, repo)?;
-        let client = Client::new(settings, repo)?;
-        let listing = Listing::fetch(&client)?;
-        let theirs = format!("models--{}", repo.replace('/', "--"));
-        let shared =
-            settings.shared_cache.as_ref().map(|c| c.join(theirs).join("snapshots").join(&listing.commit));
-        Ok(Self { repo: repo.into(), root, listing, client: Some(client), shared })
+        let client = Client::new(settings, &store.repo, revision)?;
+        let listing = Listing::fetch(&client, &mut retries)?;
+        let source = Source::Hub(client.into(), Shared::of(&store.repo, settings));
+        Ok(Self { store: store.clone(), listing, source })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// The shortest id that means this commit in the cache.
+    pub fn id(&self) -> String {
+        at_revision(&self.store.repo, &self.store.revision_of(&self.listing.commit))
     }
 
     pub fn names(&self) -> Vec<String> {
         self.listing.files.keys().cloned().collect()
     }
 
+    /// Whether the repository may have more files than [`Self::names`].
+    pub fn is_partial(&self) -> bool {
+        self.listing.is_partial
+    }
+
+    pub fn can_download(&self) -> bool {
+        matches!(self.source, Source::Hub(..))
+    }
+
     /// Where the fetched files are.
     pub fn folder(&self) -> PathBuf {
-        self.root.join(&self.listing.commit)
+        match &self.source {
+            Source::Shared(shared) => shared.folder(&self.listing.commit),
+            _ => self.own_folder(),
+        }
+    }
+
+    /// Where downloads go.
+    pub fn own_folder(&self) -> PathBuf {
+        self.store.path(&self.listing.commit, "")
+    }
+
+    pub fn partial_folder(&self) -> PathBuf {
+        self.store.path(&self.listing.commit, "partial")
+    }
+
+    pub fn converted_folder(&self) -> PathBuf {
+        self.store.path(&self.listing.commit, "converted")
     }
 
     /// Whether the file is in the folder, at the size that is listed.
@@ -74,42 +108,70 @@ impl Snapshot {
         path.zip(self.listing.files.get(name)).is_some_and(|(path, expected)| expected.fits(&path))
     }
 
-    /// Puts a file in the folder unless it is there. `progress` takes the bytes present and the total.
-    pub fn fetch(&self, name: &str, progress: &dyn Fn(u64, u64) -> ControlFlow<()>) -> Result<(), HubError> {
-        let target = safe_join(&self.folder(), name)?;
-        let Some(client) = &self.client else {
-            return if self.holds(name) {
-                Ok(())
-            } else {
-                Err(HubError::Offline { repo: self.repo.clone() })
-            };
-        };
+    /// The SHA-256 that is listed, as it is for large files.
+    pub fn checksum(&self, name: &str) -> Option<&str> {
+        self.listing.files.get(name)?.sha256.as_deref()
+    }
+
+    /// Lets the cache find this commit as `revision` from now on.
+    pub fn record(&self, revision: &str) -> Result<(), HubError> {
+        match self.source {
+            Source::Cache => Ok(()),
+            _ => self.store.record(revision, &self.listing),
+        }
+    }
+
+    /// Deletes the commit from `cache`, and returns the bytes that this freed.
+    pub fn remove(&self, cache: &Path) -> Result<u64, HubError> {
+        self.store.remove(cache, &self.listing.commit)
+    }
+
+    /// Puts a file in the folder unless it is there.
+    pub fn fetch(&self, name: &str, report: Report<'_>) -> Result<(), HubError> {
+        let (target, repo) = (safe_join(&self.folder(), name)?, self.store.repo.clone());
+        if self.holds(name) {
+            return Ok(());
+        }
+        let Source::Hub(client, shared) = &self.source else { return Err(HubError::Offline { repo }) };
         let expected = self.listing.files.get(name);
-        let expected =
-            expected.ok_or_else(|| HubError::MissingFile { repo: self.repo.clone(), name: name.into() })?;
-        let partial = safe_join(&self.folder().with_extension("partial"), name)?;
+        let expected = expected.ok_or_else(|| HubError::MissingFile { repo, name: name.into() })?;
+        let partial = safe_join(&self.partial_folder(), name)?;
         for folder in [&target, &partial].into_iter().filter_map(|path| path.parent()) {
             fs::create_dir_all(folder).map_err(HubError::cache(folder))?;
         }
-        self.save_listing()?;
-        if self.holds(name) || self.link_shared(name, expected, &target).is_some() {
+        let theirs = shared.iter().flat_map(|shared| shared.places(&self.listing.commit, name, expected));
+        let mut copies = theirs.chain(self.in_other_commits(expected));
+        if copies.any(|copy| link_if_sound(&copy, expected, &target).unwrap_or(false)) {
             return Ok(());
         }
         let url = client.file_url(&self.listing.commit, name);
-        Download { client, name, url, expected, partial, target, progress }.run()
+        Download { client, name, url, expected, partial, target, report }.run()
     }
 
-    fn save_listing(&self) -> Result<(), HubError> {
-        let path = self.folder().with_extension("json");
-        let mut file = AtomicFile::create(&path)?;
-        file.write_all(self.listing.to_json().to_string().as_bytes()).map_err(HubError::cache(&path))?;
-        Ok(file.commit()?)
+    /// Where the cache would have a file with this checksum.
+    fn in_other_commits(&self, expected: &Expected) -> Vec<PathBuf> {
+        let mut places = Vec::new();
+        for Listing { commit, files, .. } in self.store.listings() {
+            let same =
+                files.iter().filter(|(_, file)| file.sha256.is_some() && file.sha256 == expected.sha256);
+            places.extend(same.filter_map(|(name, _)| safe_join(&self.store.path(&commit, ""), name).ok()));
+        }
+        places
     }
+}
 
-    fn link_shared(&self, name: &str, expected: &Expected, target: &Path) -> Option<()> {
-        let blob = safe_join(self.shared.as_ref()?, name).ok()?.canonicalize().ok()?;
-        let is_sound =
-            expected.fits(&blob) && expected.has_checksum_of(&mut fs::File::open(&blob).ok()?).ok()?;
-        is_sound.then(|| fs::hard_link(blob, target).ok())?
+fn link_if_sound(copy: &Path, expected: &Expected, target: &Path) -> io::Result<bool> {
+    let copy = copy.canonicalize()?;
+    if !expected.fits(&copy) || !expected.has_checksum_of(&mut fs::File::open(&copy)?)? {
+        return Ok(false);
     }
+    if !expected.fits(target) {
+        // A damaged file, or a link whose file is gone.
+        _ = fs::remove_file(target);
+    }
+    let linked = fs::hard_link(&copy, target);
+    // Hard links do not cross file systems.
+    #[cfg(unix)]
+    let linked = linked.or_else(|_| std::os::unix::fs::symlink(&copy, target));
+    Ok(linked.is_ok() || expected.fits(target))
 }

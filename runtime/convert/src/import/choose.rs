@@ -1,5 +1,7 @@
 //! Chooses a model among the file names of a folder or a repository.
 
+use std::collections::HashSet;
+
 use super::ImportError;
 
 /// Without a type to go by, the best trade of size for quality comes first.
@@ -7,6 +9,11 @@ pub(super) const TO_RUN: &[&str] =
     &["Q4_K_M", "Q4_K_S", "Q4_0", "IQ4_XS", "Q5_K_M", "Q5_K_S", "Q6_K", "Q8_0", "F16", "BF16", "F32"];
 /// To quantize, the most exact does.
 pub(super) const TO_QUANTIZE: &[&str] = &["BF16", "F16", "F32", "Q8_0", "Q6_K"];
+
+/// Words for a file that only serves another model.
+const ACCESSORIES: &[&str] = &["eagle3", "dflash", "dspark"];
+/// Words that say so too, unless they are part of the model's own name, and so of every file's.
+const ACCESSORY_HINTS: &[&str] = &["mtp", "draft", "drafter", "eagle", "eagle2", "assistant", "projector"];
 
 /// One GGUF model: a file, or the shards of one in order.
 #[derive(Clone)]
@@ -16,22 +23,27 @@ pub(super) struct Gguf<'a> {
     pub files: Vec<&'a str>,
 }
 
-/// The GGUF models among `names`, which are relative paths. Projectors and the like are left out.
-pub(super) fn gguf_models(names: &[String]) -> Vec<Gguf<'_>> {
+/// Every GGUF file among `names`, which are relative paths, with shards put together.
+pub(super) fn gguf_files(names: &[String]) -> Vec<Gguf<'_>> {
     let mut files: Vec<_> = names.iter().filter_map(|name| Some((stem(name)?, name.as_str()))).collect();
     files.sort_unstable();
-    let is_model = |stem: &str| {
-        let name = stem.rsplit('/').next().unwrap_or(stem).to_lowercase();
-        let is_importance_matrix = name.contains("imatrix") && label(stem).is_none();
-        !(name.starts_with('.') || name.contains("mmproj") || is_importance_matrix)
-    };
-    files.retain(|(stem, _)| is_model(stem));
     // A whole file is another model than shards of the same name.
-    let is_shard = |(stem, name): (&str, &str)| name.len() > stem.len() + EXTENSION.len();
     files
-        .chunk_by(|&a, &b| a.0 == b.0 && is_shard(a) && is_shard(b))
+        .chunk_by(|&a, &b| a.0 == b.0 && is_shard(a.0, a.1) && is_shard(b.0, b.1))
         .map(|files| Gguf { stem: files[0].0, files: files.iter().map(|file| file.1).collect() })
         .collect()
+}
+
+/// The GGUF models among `names`. Drafters, projectors and the like are left out, unless `wanted` is the
+/// whole name of one.
+pub(super) fn gguf_models<'a>(names: &'a [String], wanted: Option<&str>) -> Vec<Gguf<'a>> {
+    let mut models = gguf_files(names);
+    let fewest = models.iter().filter(|model| !model.is_accessory()).map(Gguf::accessory_hints).min();
+    models.retain(|model| {
+        !model.is_accessory() && Some(model.accessory_hints()) == fewest
+            || wanted.is_some_and(|name| model.has_file(name))
+    });
+    models
 }
 
 /// The model of the `wanted` type or file name, or else the first in `preference`. `place` is for errors.
@@ -42,16 +54,18 @@ pub(super) fn choose<'a, 'b>(
     place: &str,
 ) -> Result<&'a Gguf<'b>, ImportError> {
     let all = |keep: &dyn Fn(&Gguf) -> bool| models.iter().filter(|model| keep(model)).collect::<Vec<_>>();
-    let of_type =
-        |name: &str| all(&|model| label(model.stem).is_some_and(|label| label.eq_ignore_ascii_case(name)));
+    let of_type = |name: &str| {
+        plainest(all(&|model| model.label().is_some_and(|label| label.eq_ignore_ascii_case(name))))
+    };
     let some = |models: &Vec<&Gguf>| !models.is_empty();
     let found = match wanted {
         Some(name) => {
-            let has_file = all(&|model| model.files.iter().any(|file| file.eq_ignore_ascii_case(name)));
-            [has_file, of_type(name), all(&|model| model.is_called(name))].into_iter().find(some)
+            let called = plainest(all(&|model| model.is_called(name)));
+            [all(&|model| model.has_file(name)), of_type(name), called].into_iter().find(some)
         }
         None => preference.iter().map(|name| of_type(name)).find(some).or_else(|| Some(all(&|_| true))),
     };
+    let found = found.map(without_split_copies);
     let place = place.to_owned();
     match found.as_deref() {
         Some([only]) => Ok(only),
@@ -60,7 +74,7 @@ pub(super) fn choose<'a, 'b>(
             Err(ImportError::Ambiguous { place, files })
         }
         None => {
-            let name = |model: &Gguf| label(model.stem).unwrap_or_else(|| model.files[0].to_owned());
+            let name = |model: &Gguf| model.label().unwrap_or_else(|| model.files[0].to_owned());
             let mut available: Vec<_> = models.iter().map(name).collect();
             available.sort_unstable();
             available.dedup();
@@ -69,7 +83,80 @@ pub(super) fn choose<'a, 'b>(
     }
 }
 
+/// Leaves out each model that is a variant of another among them.
+fn plainest<'a, 'b>(models: Vec<&'a Gguf<'b>>) -> Vec<&'a Gguf<'b>> {
+    // Variants of variants are rare, and comparing all pairs would let a long listing take minutes.
+    let Some(plain) = models.iter().map(|model| model.words()).min_by_key(Vec::len) else { return models };
+    models.into_iter().filter(|model| !model.is_variant_of(&plain)).collect()
+}
+
+/// Leaves out shards where the same model is there as one file.
+fn without_split_copies<'a, 'b>(models: Vec<&'a Gguf<'b>>) -> Vec<&'a Gguf<'b>> {
+    let whole: HashSet<_> =
+        models.iter().filter(|model| !model.is_split()).map(|model| model.name()).collect();
+    models.into_iter().filter(|model| !(model.is_split() && whole.contains(&model.name()))).collect()
+}
+
 impl Gguf<'_> {
+    /// The type that the name states, in capitals.
+    pub fn label(&self) -> Option<String> {
+        label(self.stem)
+    }
+
+    pub fn has_file(&self, name: &str) -> bool {
+        self.files.iter().any(|file| file.eq_ignore_ascii_case(name))
+    }
+
+    /// The first shard that the names of the others promise, and that is not among them.
+    #[cfg(feature = "hub")]
+    pub fn missing_shard(&self) -> Option<String> {
+        let (_, end) = self.files[0][self.stem.len()..].split_once("-of-")?;
+        let count: usize = end[..end.len() - EXTENSION.len()].parse().ok()?;
+        let mut shards = (1..=count).map(|index| format!("{}-{index:05}-of-{end}", self.stem));
+        shards.find(|shard| self.files.binary_search(&shard.as_str()).is_err())
+    }
+
+    fn is_split(&self) -> bool {
+        is_shard(self.stem, self.files[0])
+    }
+
+    /// Without folder, shard number and extension, in small letters.
+    fn name(&self) -> String {
+        self.stem.rsplit('/').next().unwrap_or(self.stem).to_lowercase()
+    }
+
+    /// Of the whole path, in small letters. A type is one word.
+    fn words(&self) -> Vec<String> {
+        self.stem.split(['-', '.', '/', ' ']).map(str::to_lowercase).collect()
+    }
+
+    fn count_words_among(&self, known: &[&str]) -> usize {
+        self.words().iter().flat_map(|word| word.split('_')).filter(|word| known.contains(word)).count()
+    }
+
+    fn is_accessory(&self) -> bool {
+        let name = self.name();
+        name.starts_with('.')
+            || name.starts_with("mtp-")
+            || name.contains("mmproj")
+            || name.contains("imatrix") && self.label().is_none()
+            || self.count_words_among(ACCESSORIES) > 0
+    }
+
+    fn accessory_hints(&self) -> usize {
+        self.count_words_among(ACCESSORY_HINTS)
+    }
+
+    /// Whether the name is `plain` with words added, such as `UD` or `hip-optimized`. An added number is
+    /// another size or version.
+    fn is_variant_of(&self, plain: &[String]) -> bool {
+        let mut plain = plain.iter().peekable();
+        let mut added = self.words();
+        added.retain(|word| plain.next_if_eq(&word).is_none());
+        let is_number = |word: &String| word.starts_with(|c: char| c.is_ascii_digit());
+        plain.peek().is_none() && !added.is_empty() && !added.iter().any(is_number)
+    }
+
     /// Whether `name` is this model's file name, or its last words, such as `UD-Q4_K_XL`.
     fn is_called(&self, name: &str) -> bool {
         let (own, name) = (self.stem.to_lowercase(), stem(name).unwrap_or(name).to_lowercase());
@@ -78,6 +165,10 @@ impl Gguf<'_> {
 }
 
 const EXTENSION: &str = ".gguf";
+
+fn is_shard(stem: &str, name: &str) -> bool {
+    name.len() > stem.len() + EXTENSION.len()
+}
 
 /// `a` for `a.gguf` and for `a-00001-of-00002.gguf`.
 fn stem(name: &str) -> Option<&str> {
@@ -108,14 +199,62 @@ fn label(stem: &str) -> Option<String> {
 mod tests {
     use super::*;
 
+    /// The first file of the choice among names that are separated by spaces and lack their extension.
+    fn chosen(names: &str, wanted: Option<&str>) -> Option<String> {
+        let names: Vec<_> = names.split(' ').map(|name| format!("{name}.gguf")).collect();
+        let models = gguf_models(&names, wanted);
+        Some(choose(&models, wanted, TO_RUN, "here").ok()?.files[0].replace(EXTENSION, ""))
+    }
+
     #[test]
-    fn a_whole_file_and_its_shards_are_told_apart_by_name() {
-        let names =
-            ["m-q4_0.gguf", "m-q4_0-00001-of-00002.gguf", "m-q4_0-00002-of-00002.gguf"].map(String::from);
-        let models = gguf_models(&names);
-        let files = |wanted: &str| &choose(&models, Some(wanted), TO_RUN, "here").unwrap().files;
-        assert_eq!(files(&names[0]), &names[..1]);
-        assert_eq!(files(&names[2]), &names[1..]);
+    fn what_only_serves_a_model_is_chosen_only_by_its_whole_name() {
+        for accessory in [
+            "mtp-m-Q4_K_M",
+            "MTP/m-Q4_K_M",
+            "m-Q4_K_M-MTP",
+            "dflash-m-Q4_K_M",
+            "eagle3-m-Q4_K_M",
+            "dspark-m-Q4_K_M",
+            "m-EAGLE-Q4_K_M",
+            "m_draft.Q4_K_M",
+            "m-assistant-Q4_K_M",
+            "mmproj-m-Q4_K_M",
+            "m.mmproj-Q4_K_M",
+            "m-imatrix",
+        ] {
+            let names = format!("{accessory} m-Q8_0");
+            assert_eq!(chosen(&names, None).unwrap(), "m-Q8_0");
+            assert_eq!(chosen(&names, Some("Q4_K_M")), None, "{accessory}");
+            assert_eq!(chosen(&names, Some(&format!("{accessory}.gguf"))).unwrap(), accessory);
+        }
+        assert_eq!(chosen("mtp-m-Q4_0 m-DFlash-Q4_0 mmproj-F16", None), None);
+    }
+
+    #[test]
+    fn a_model_may_have_such_a_word_in_its_own_name() {
+        for name in ["Eagle-7B-Q4_0", "m-MTP-Q4_0", "smtp-helper-Q4_0", "m-imatrix-Q4_0"] {
+            assert_eq!(chosen(&format!("{name} {name}-draft mtp-{name}"), None).unwrap(), name);
+        }
+    }
+
+    #[test]
+    fn the_plain_name_comes_before_a_variant_and_a_whole_file_before_shards() {
+        let split = "m-q4_0-00001-of-00002 m-q4_0-00002-of-00002";
+        for (names, wanted, expected) in [
+            ("m-Q4_K_M-hip-optimized m-Q4_K_M m-UD-Q4_K_M old/m-Q4_K_M", None, Some("m-Q4_K_M")),
+            ("m-Q6_K m-UD-Q6_K", Some("q6_k"), Some("m-Q6_K")),
+            ("m-Q6_K m-UD-Q6_K", Some("UD-Q6_K"), Some("m-UD-Q6_K")),
+            ("m-Q4_0 m-Q4_0-hip", Some("Q4_0-hip"), Some("m-Q4_0-hip")),
+            (&format!("{split} m-q4_0"), None, Some("m-q4_0")),
+            (&format!("{split} m-q4_0-hip"), None, Some("m-q4_0-00001-of-00002")),
+            (&format!("{split} m-q4_0"), Some("m-q4_0-00002-of-00002.gguf"), Some("m-q4_0-00001-of-00002")),
+            ("Q8_0/m-Q8_0-00001-of-00002 Q8_0/m-Q8_0-00002-of-00002 m-Q8_0", None, Some("m-Q8_0")),
+            ("m-00001-of-00002 m-00002-of-00002 m", None, Some("m")),
+            ("a-Q4_0 b-Q4_0", None, None),
+            ("m-3-8B-Q4_0 m-3.1-8B-Q4_0", None, None),
+        ] {
+            assert_eq!(chosen(names, wanted).as_deref(), expected, "{names}");
+        }
     }
 
     #[test]

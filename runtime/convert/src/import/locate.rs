@@ -9,10 +9,15 @@ use super::choose::{self, Gguf};
 use super::{ImportError, ImportOptions, is_bundle, weights};
 use crate::quantize::Recipe;
 
+pub(crate) const HUB_HOSTS: [&str; 4] = ["hf.co", "huggingface.co", "www.hf.co", "www.huggingface.co"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     Run,
     Quantize,
+    /// As to run, but the hub is asked first, and nothing outdated will do.
+    #[cfg(feature = "hub")]
+    Pull,
 }
 
 pub(super) enum Located {
@@ -52,40 +57,49 @@ pub(super) fn locate(
     }
     let missing = || ImportError::NotFound { path: model.into() };
     let text = model.to_str().ok_or_else(missing)?;
-    if let Some((folder, wanted)) = text.rsplit_once(':')
-        && !wanted.starts_with(['/', '\\'])
+    if let Some((folder, wanted)) = folder_and_type(text)
         && Path::new(folder).is_dir()
     {
         return in_folder(Path::new(folder), Some(wanted), purpose);
     }
-    let (place, wanted) = hub_id(text, |owner| Path::new(owner).is_dir()).ok_or_else(missing)?;
-    in_repository(Request { place, wanted, purpose, is_local: false }, options)
+    if !means_the_hub(text, |owner| Path::new(owner).is_dir()) {
+        return Err(missing());
+    }
+    in_repository(text, purpose, options)
 }
 
 #[cfg(feature = "hub")]
 use super::repository::in_repository;
 
 #[cfg(not(feature = "hub"))]
-fn in_repository(request: Request<'_>, _: &ImportOptions<'_>) -> Result<Located, ImportError> {
-    Err(ImportError::HubDisabled { repo: request.place.into() })
+fn in_repository(text: &str, _: Purpose, _: &ImportOptions<'_>) -> Result<Located, ImportError> {
+    let repo = folder_and_type(text).map_or(text, |(repo, _)| repo);
+    Err(ImportError::HubDisabled { repo: quernel_base::printable::printable(repo).to_string() })
 }
 
-/// Splits `owner/repo:TYPE`, unless it looks more like a mistyped path and has no `hf.co/` before it.
-fn hub_id(text: &str, is_folder: impl Fn(&str) -> bool) -> Option<(&str, Option<&str>)> {
-    let address = text.strip_prefix("https://").unwrap_or(text);
-    let explicit = ["hf.co/", "huggingface.co/"].iter().find_map(|host| address.strip_prefix(host));
-    let id = explicit.map_or(text, |id| id.trim_end_matches('/'));
-    let (repo, wanted) = id.split_once(':').map_or((id, None), |(repo, wanted)| (repo, Some(wanted)));
-    let (owner, name) = repo.split_once('/')?;
-    let is_name = |part: &str| {
-        (1..=96).contains(&part.len())
-            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-            && part.trim_matches('.') == part
-    };
-    let extension = name.rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_lowercase());
-    let is_path =
-        ["gguf", "safetensors", "bin", "json", "weights"].contains(&&*extension) || is_folder(owner);
-    (is_name(owner) && is_name(name) && (explicit.is_some() || !is_path)).then_some((repo, wanted))
+/// Splits `folder:TYPE`, but not a drive's letter from its path.
+pub(super) fn folder_and_type(text: &str) -> Option<(&str, &str)> {
+    text.rsplit_once(':').filter(|(_, wanted)| !wanted.starts_with(['/', '\\']))
+}
+
+/// Whether `text` is an address, or an id that does not look more like a mistyped path.
+fn means_the_hub(text: &str, is_folder: impl Fn(&str) -> bool) -> bool {
+    let Some((owner, name)) = text.split_once('/') else { return false };
+    let is_among = |names: &[&str], name: &str| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    if is_among(&HUB_HOSTS, owner) || is_among(&["hf:", "http:", "https:"], owner) && name.starts_with('/') {
+        return true;
+    }
+    let name = name.split([':', '@']).next().unwrap_or(name);
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_path = is_among(&["gguf", "safetensors", "bin", "json", "weights"], extension) || is_folder(owner);
+    is_hub_name(owner) && is_hub_name(name) && !is_path
+}
+
+/// Whether an owner or a repository can have this name.
+pub(crate) fn is_hub_name(name: &str) -> bool {
+    (1..=96).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        && name.trim_matches('.') == name
 }
 
 fn in_folder(folder: &Path, wanted: Option<&str>, purpose: Purpose) -> Result<Located, ImportError> {
@@ -106,13 +120,13 @@ impl Request<'_> {
         // A local checkpoint may have been changed since a GGUF file was made of it.
         let prefers_checkpoint =
             self.wanted.is_none() && (self.is_local || self.purpose == Purpose::Quantize);
-        let models = choose::gguf_models(names);
+        let models = choose::gguf_models(names, self.wanted);
         if !(models.is_empty() || has_checkpoint && prefers_checkpoint) {
             let preference = match self.purpose {
                 // The files of a folder may be unrelated models.
                 _ if self.is_local => &[],
-                Purpose::Run => choose::TO_RUN,
                 Purpose::Quantize => choose::TO_QUANTIZE,
+                _ => choose::TO_RUN,
             };
             match choose::choose(&models, self.wanted, preference, self.place) {
                 Err(ImportError::NoSuchType { wanted, .. })
@@ -162,16 +176,22 @@ mod tests {
 
     #[test]
     fn ids_are_told_from_paths() {
-        let id = |text| hub_id(text, |folder| folder == "models");
-        assert_eq!(id("Qwen/Qwen2.5-1.5B"), Some(("Qwen/Qwen2.5-1.5B", None)));
-        assert_eq!(id("a/b:q8_0"), Some(("a/b", Some("q8_0"))));
-        assert_eq!(id("a/b:x.gguf"), Some(("a/b", Some("x.gguf"))));
-        assert_eq!(id("hf.co/models/x.gguf"), Some(("models/x.gguf", None)));
-        assert_eq!(id("https://huggingface.co/a/b/"), Some(("a/b", None)));
-        for path in
-            ["a/x.GGUF", "models/x", "./x", "../x", "/a/b", "~/x", "a/b/c", "x", "a/", "a/..", r"C:\a/b"]
-        {
-            assert_eq!(id(path), None, "{path}");
+        let is_id = |text| means_the_hub(text, |folder| folder == "models");
+        for id in [
+            "Qwen/Qwen2.5-1.5B",
+            "a/b:x.gguf",
+            "a/b@refs/pr/1:q8_0",
+            "hf.co/models/x.gguf",
+            "hf://a/b",
+            "https://x.test/m.gguf",
+        ] {
+            assert!(is_id(id), "{id}");
+        }
+        for path in [
+            "a/x.GGUF", "models/x", "./x", "../x", "/a/b", "~/x", "a/b/c", "x", "a/", "a/..", r"C:\a/b",
+            "C:/a/b",
+        ] {
+            assert!(!is_id(path), "{path}");
         }
     }
 }

@@ -5,11 +5,17 @@ mod cache;
 mod checkpoint;
 mod choose;
 mod config;
+#[cfg(feature = "hub")]
+mod inventory;
 mod json;
 mod locate;
 mod options;
 mod pipeline;
 mod placeholder;
+#[cfg(feature = "hub")]
+mod pull;
+#[cfg(feature = "hub")]
+mod remove;
 #[cfg(feature = "hub")]
 mod repository;
 mod rope;
@@ -26,16 +32,25 @@ use quernel_engine::{CqTensor, ModelFile, Pool, Tensor};
 
 use self::bundle::is_bundle;
 use self::checkpoint::Checkpoint;
+#[cfg(feature = "hub")]
+pub(crate) use self::locate::{HUB_HOSTS, is_hub_name};
 use self::locate::{Located, Purpose, locate};
 pub use self::options::{Activity, ImportOptions, ImportProgress};
+#[cfg(feature = "hub")]
+pub use self::{
+    inventory::{CachedModel, Condition, cached_models},
+    pull::{Pulled, pull},
+    remove::{Removed, remove},
+};
 use crate::gguf::{Metadata, assemble};
 use crate::quantize::{Calibration, Recipe, Source};
 
 /// The path of a GGUF file for `model`, which is downloaded and converted first if need be.
 ///
 /// `model` is a GGUF file, a folder of them, a Hugging Face folder, or a hub id such as `owner/repo`.
-/// A folder or an id may end in a type, as in `owner/repo:Q4_K_M`. Safetensors are converted once, to
-/// Q8_0 unless a type is named. A model that is in the cache is found without using the network.
+/// A folder or an id may end in a type, as in `owner/repo:Q4_K_M`. An id may name a revision, as in
+/// `owner/repo@v1`, and the address of a page or a file on the hub will do for one. Safetensors are
+/// converted once, to Q8_0 unless a type is named. A model in the cache is found without using the network.
 /// The folder of a Cactus bundle is returned as it is, since `ModelFile::open` reads it in place.
 ///
 /// ```no_run

@@ -56,6 +56,11 @@ pub enum Activity {
     Converting,
     /// Running the model on text, to learn which weights matter.
     Calibrating,
+    /// Waiting for as long as a busy host asked. The name is the host's, and the counts are milliseconds.
+    Waiting,
+    /// Settling for what an older converter wrote, since the model cannot be converted again now. This is
+    /// reported once, with counts of 0.
+    UsingOutdated,
 }
 
 impl<'a> ImportOptions<'a> {

@@ -16,7 +16,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use commands::{bench, chat, completions, dump, inspect, logits, perplexity, quantize, run, tokenize};
+use commands::{
+    bench, chat, completions, dump, inspect, list, logits, perplexity, pull, quantize, rm, run, tokenize,
+};
 use failure::Failure;
 
 /// Runs quantized language models on CPUs, with the same bits everywhere
@@ -27,6 +29,12 @@ enum Command {
     Run(run::Args),
     /// Hold a conversation
     Chat(chat::Args),
+    /// Download a model, or bring it up to date, and print its path
+    Pull(pull::Args),
+    /// List the models in the cache
+    List,
+    /// Delete models from the cache
+    Rm(rm::Args),
     /// Measure prefill and decode speed
     Bench(bench::Args),
     /// Describe a model, and how it would run here
@@ -51,6 +59,9 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::main(&args),
         Command::Chat(args) => chat::main(&args),
+        Command::Pull(args) => pull::main(&args),
+        Command::List => list::main(),
+        Command::Rm(args) => rm::main(&args),
         Command::Bench(args) => bench::main(&args),
         Command::Inspect(args) => inspect::main(&args),
         Command::Quantize(args) => quantize::main(&args),

@@ -31,14 +31,29 @@ pub struct ImportBars(Mutex<Option<(String, ProgressBar)>>);
 
 impl ImportBars {
     pub fn show(&self, progress: ImportProgress<'_>) {
+        let name = printable(progress.name);
+        let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (verb, template) = match progress.activity {
+            Activity::Waiting => {
+                if progress.done == 0 {
+                    *current = None;
+                    output::note(format!("{name} is busy; waiting {} s", progress.total.div_ceil(1000)));
+                }
+                return;
+            }
+            Activity::UsingOutdated => {
+                *current = None;
+                return output::warning(format!(
+                    "using what an older quernel made of {name}, since it cannot be converted again now; \
+                     `quernel pull` renews it, or says why not"
+                ));
+            }
             Activity::Downloading if progress.total == 0 => ("downloading", BYTES_OF_UNKNOWN),
             Activity::Downloading => ("downloading", BYTES),
             Activity::Calibrating => ("calibrating", SHARE),
             _ => ("converting", SHARE),
         };
-        let title = format!("{verb} {}", printable(progress.name));
-        let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let title = format!("{verb} {name}");
         current.take_if(|(shown, _)| *shown != title);
         let (_, bar) = current.get_or_insert_with(|| {
             if !io::stderr().is_terminal() {
