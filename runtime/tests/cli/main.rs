@@ -1,6 +1,7 @@
 //! The `quernel` command, run as a user runs it.
 #![cfg(feature = "cli")]
 
+mod cache;
 mod chatting;
 mod conventions;
 mod files;

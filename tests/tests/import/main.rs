@@ -1,8 +1,10 @@
 //! Getting a model: checkpoints, folders, the cache, and a mock hub on loopback.
 
+mod caches;
 mod convert;
 mod folders;
 mod hub;
 mod mock;
 mod refusals;
+mod revision;
 mod support;

@@ -22,6 +22,8 @@ pub struct Reply {
     pub cut: Option<usize>,
     /// Then says nothing until the client hangs up.
     pub stalls: bool,
+    /// Sends no `Content-Length`.
+    pub hides_length: bool,
 }
 
 impl Reply {
@@ -99,8 +101,8 @@ fn read_request(stream: &TcpStream) -> Option<Request> {
 fn send(mut stream: TcpStream, reply: Reply) -> std::io::Result<()> {
     let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let (status, length) = (reply.status, reply.body.len());
-    let head =
-        format!("HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {length}\r\n{headers}\r\n");
+    let announced = if reply.hides_length { String::new() } else { format!("Content-Length: {length}\r\n") };
+    let head = format!("HTTP/1.1 {status} X\r\nConnection: close\r\n{announced}{headers}\r\n");
     stream.write_all(head.as_bytes())?;
     stream.write_all(&reply.body[..reply.cut.unwrap_or(length).min(length)])?;
     if reply.stalls {

@@ -2,8 +2,6 @@
 
 use std::io::{self, Read};
 
-use super::listing::Expected;
-
 /// The bytes that are looked at.
 pub(super) fn head(reader: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
@@ -11,13 +9,12 @@ pub(super) fn head(reader: &mut impl Read) -> io::Result<Vec<u8>> {
     Ok(head)
 }
 
-/// Whether the file `name` can start with `head`.
-pub(super) fn can_start(name: &str, head: &[u8], expected: &Expected) -> bool {
-    let can_be_verified = expected.size.is_some() || expected.sha256.is_some();
-    !is_page(name, head) && (can_be_verified || starts_as_its_format(name, head))
+/// Whether the file `name` can start with `head`. Where no length can be compared, more is asked of it.
+pub(super) fn can_start(name: &str, head: &[u8], can_compare_length: bool) -> bool {
+    !is_page(name, head) && (can_compare_length || starts_as_its_format(name, head))
 }
 
-pub(super) fn starts_as_its_format(name: &str, head: &[u8]) -> bool {
+fn starts_as_its_format(name: &str, head: &[u8]) -> bool {
     match name.rsplit('.').next().unwrap_or_default().to_lowercase().as_str() {
         "gguf" => head.starts_with(b"GGUF"),
         "safetensors" => head.get(8) == Some(&b'{'),
@@ -48,12 +45,11 @@ mod tests {
 
     #[test]
     fn files_that_start_like_markup_are_not_pages() {
-        let unknown = Expected { size: None, sha256: None };
-        assert!(can_start("chat_template.jinja", b"<s>{{ messages }}", &unknown));
-        assert!(can_start("model.safetensors", b"<\x01\0\0\0\0\0\0{\"a\"", &unknown));
+        assert!(can_start("chat_template.jinja", b"<s>{{ messages }}", false));
+        assert!(can_start("model.safetensors", b"<\x01\0\0\0\0\0\0{\"a\"", false));
         for name in ["chat_template.jinja", "model.safetensors", "config.json", "m.gguf"] {
-            assert!(!can_start(name, b"\n<!DOCTYPE html>", &Expected { size: Some(16), sha256: None }));
-            assert_eq!(can_start(name, b"Sign in first", &unknown), name.ends_with(".jinja"));
+            assert!(!can_start(name, b"\n<!DOCTYPE html>", true));
+            assert_eq!(can_start(name, b"Sign in first", false), name.ends_with(".jinja"));
         }
     }
 }

@@ -110,19 +110,16 @@ impl Download<'_> {
         let (span, response) = self.request(have)?;
         let mut body = response.into_body().into_reader();
         let head = if span.start == 0 { content::head(&mut body).map_err(broken)? } else { Vec::new() };
-        if span.start == 0 && !content::can_start(self.name, &head, self.expected) {
+        let has_listed_length = span.total.zip(self.expected.size).map(|(sent, listed)| sent == listed);
+        if span.start == 0 && !content::can_start(self.name, &head, has_listed_length.is_some()) {
             return Err(self.client.intercepted(self.name));
         }
-        if span.total.zip(self.expected.size).is_some_and(|(sent, listed)| sent != listed) {
+        if has_listed_length == Some(false) {
             return Err(self.corrupt("size"));
         }
         let mut file = open(&self.partial).map_err(&disk)?;
         if content::head(&mut file).map_err(&disk)?.iter().zip(&head).any(|(old, new)| old != new) {
-            // One of the two is wrong. The listed length, or a start like the format's, speaks for the answer.
-            if span.total.is_none() && !content::starts_as_its_format(self.name, &head) {
-                return Err(self.client.intercepted(self.name));
-            }
-            have = 0;
+            have = 0; // What was there is not this file.
         }
         file.set_len(have).and_then(|()| file.seek(io::SeekFrom::End(0))).map_err(&disk)?;
 

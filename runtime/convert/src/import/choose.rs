@@ -1,6 +1,6 @@
 //! Chooses a model among the file names of a folder or a repository.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::ImportError;
 
@@ -35,12 +35,19 @@ pub(super) fn gguf_files(names: &[String]) -> Vec<Gguf<'_>> {
 }
 
 /// The GGUF models among `names`. Drafters, projectors and the like are left out, unless `wanted` is the
-/// whole name of one.
-pub(super) fn gguf_models<'a>(names: &'a [String], wanted: Option<&str>) -> Vec<Gguf<'a>> {
+/// whole name of one. A repository holds one model, but a local folder may hold unrelated ones.
+pub(super) fn gguf_models<'a>(names: &'a [String], wanted: Option<&str>, is_local: bool) -> Vec<Gguf<'a>> {
     let mut models = gguf_files(names);
-    let fewest = models.iter().filter(|model| !model.is_accessory()).map(Gguf::accessory_hints).min();
+    let family = |model: &Gguf| {
+        model.words().into_iter().find(|word| !ACCESSORY_HINTS.contains(&word.as_str())).filter(|_| is_local)
+    };
+    let mut fewest_hints = HashMap::new();
+    for model in models.iter().filter(|model| !model.is_accessory()) {
+        let fewest = fewest_hints.entry(family(model)).or_insert(usize::MAX);
+        *fewest = model.accessory_hints().min(*fewest);
+    }
     models.retain(|model| {
-        !model.is_accessory() && Some(model.accessory_hints()) == fewest
+        !model.is_accessory() && model.accessory_hints() == fewest_hints[&family(model)]
             || wanted.is_some_and(|name| model.has_file(name))
     });
     models
@@ -202,7 +209,7 @@ mod tests {
     /// The first file of the choice among names that are separated by spaces and lack their extension.
     fn chosen(names: &str, wanted: Option<&str>) -> Option<String> {
         let names: Vec<_> = names.split(' ').map(|name| format!("{name}.gguf")).collect();
-        let models = gguf_models(&names, wanted);
+        let models = gguf_models(&names, wanted, false);
         Some(choose(&models, wanted, TO_RUN, "here").ok()?.files[0].replace(EXTENSION, ""))
     }
 
@@ -235,6 +242,13 @@ mod tests {
         for name in ["Eagle-7B-Q4_0", "m-MTP-Q4_0", "smtp-helper-Q4_0", "m-imatrix-Q4_0"] {
             assert_eq!(chosen(&format!("{name} {name}-draft mtp-{name}"), None).unwrap(), name);
         }
+    }
+
+    #[test]
+    fn in_a_folder_a_name_is_compared_only_with_those_that_start_alike() {
+        let names = ["m-Q8_0.gguf", "m-draft-Q8_0.gguf", "my-assistant-Q4_0.gguf"].map(String::from);
+        let models: Vec<_> = gguf_models(&names, None, true).iter().map(|model| model.files[0]).collect();
+        assert_eq!(models, [&names[0], &names[2]]);
     }
 
     #[test]

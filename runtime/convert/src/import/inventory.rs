@@ -148,6 +148,6 @@ fn shortest_name(model: &Gguf<'_>, names: &[String]) -> String {
 
 /// The first file of the GGUF model that would be run for a type or a name.
 pub(super) fn meant_by(wanted: &str, names: &[String]) -> Option<String> {
-    let models = choose::gguf_models(names, Some(wanted));
+    let models = choose::gguf_models(names, Some(wanted), false);
     Some(choose::choose(&models, Some(wanted), &[], "").ok()?.files[0].to_owned())
 }

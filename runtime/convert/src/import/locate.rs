@@ -120,7 +120,7 @@ impl Request<'_> {
         // A local checkpoint may have been changed since a GGUF file was made of it.
         let prefers_checkpoint =
             self.wanted.is_none() && (self.is_local || self.purpose == Purpose::Quantize);
-        let models = choose::gguf_models(names, self.wanted);
+        let models = choose::gguf_models(names, self.wanted, self.is_local);
         if !(models.is_empty() || has_checkpoint && prefers_checkpoint) {
             let preference = match self.purpose {
                 // The files of a folder may be unrelated models.
