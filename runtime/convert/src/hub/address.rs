@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use quernel_base::printable::is_unprintable;
 
 use super::{HubError, MAIN};
-use crate::import::{HUB_HOSTS, is_hub_name};
+use crate::hub_names::{HUB_HOSTS, is_hub_name};
 
 /// The first parts of addresses that are not a model's.
 const OTHER_PAGES: [&str; 7] = ["datasets", "spaces", "collections", "buckets", "kernels", "papers", "docs"];

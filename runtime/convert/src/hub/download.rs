@@ -12,7 +12,7 @@ use super::client::{Client, header};
 use super::listing::Expected;
 use super::retry::{Retries, TICK};
 use super::{HubError, Report, content};
-use crate::Activity;
+use crate::activity::Activity;
 
 pub(super) struct Download<'a> {
     pub client: &'a Client,

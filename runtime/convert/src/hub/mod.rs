@@ -22,7 +22,7 @@ pub use settings::HubSettings;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use store::Store;
 
-use crate::Activity;
+use crate::activity::Activity;
 
 /// The revision that is meant where none is named.
 pub(crate) const MAIN: &str = "main";

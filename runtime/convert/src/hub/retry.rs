@@ -7,7 +7,7 @@ use ureq::http::Response;
 
 use super::client::header;
 use super::{HubError, Report};
-use crate::Activity;
+use crate::activity::Activity;
 
 /// How often a wait can be cancelled.
 pub(super) const TICK: Duration = Duration::from_millis(100);

@@ -7,9 +7,8 @@ use quernel_base::error::{FileError, ForeignFile};
 
 use super::choose::{self, Gguf};
 use super::{ImportError, ImportOptions, is_bundle, weights};
+use crate::hub_names::{HUB_HOSTS, is_hub_name};
 use crate::quantize::Recipe;
-
-pub(crate) const HUB_HOSTS: [&str; 4] = ["hf.co", "huggingface.co", "www.hf.co", "www.huggingface.co"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
@@ -93,13 +92,6 @@ fn means_the_hub(text: &str, is_folder: impl Fn(&str) -> bool) -> bool {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_path = is_among(&["gguf", "safetensors", "bin", "json", "weights"], extension) || is_folder(owner);
     is_hub_name(owner) && is_hub_name(name) && !is_path
-}
-
-/// Whether an owner or a repository can have this name.
-pub(crate) fn is_hub_name(name: &str) -> bool {
-    (1..=96).contains(&name.len())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-        && name.trim_matches('.') == name
 }
 
 fn in_folder(folder: &Path, wanted: Option<&str>, purpose: Purpose) -> Result<Located, ImportError> {

@@ -32,16 +32,15 @@ use quernel_engine::{CqTensor, ModelFile, Pool, Tensor};
 
 use self::bundle::is_bundle;
 use self::checkpoint::Checkpoint;
-#[cfg(feature = "hub")]
-pub(crate) use self::locate::{HUB_HOSTS, is_hub_name};
 use self::locate::{Located, Purpose, locate};
-pub use self::options::{Activity, ImportOptions, ImportProgress};
+pub use self::options::{ImportOptions, ImportProgress};
 #[cfg(feature = "hub")]
 pub use self::{
     inventory::{CachedModel, Condition, cached_models},
     pull::{Pulled, pull},
     remove::{Removed, remove},
 };
+use crate::activity::Activity;
 use crate::gguf::{Metadata, assemble};
 use crate::quantize::{Calibration, Recipe, Source};
 

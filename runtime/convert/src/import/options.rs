@@ -8,6 +8,7 @@ use quernel_base::error::ImportError;
 use quernel_base::setters;
 use quernel_engine::PoolOptions;
 
+use crate::activity::Activity;
 use crate::environment::{hugging_face_home, variable};
 #[cfg(feature = "hub")]
 use crate::hub::HubSettings;
@@ -44,23 +45,6 @@ pub struct ImportProgress<'a> {
     pub done: u64,
     /// What `done` will reach, or 0 if that is not known.
     pub total: u64,
-}
-
-/// The slow kinds of work in getting a model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Activity {
-    /// Fetching a file from the hub.
-    Downloading,
-    /// Writing weights in another type or container.
-    Converting,
-    /// Running the model on text, to learn which weights matter.
-    Calibrating,
-    /// Waiting for as long as a busy host asked. The name is the host's, and the counts are milliseconds.
-    Waiting,
-    /// Settling for what an older converter wrote, since the model cannot be converted again now. This is
-    /// reported once, with counts of 0.
-    UsingOutdated,
 }
 
 impl<'a> ImportOptions<'a> {
