@@ -11,6 +11,8 @@ static TOKENIZER: LazyLock<Tokenizer> = LazyLock::new(|| {
     Tokenizer::from_file(&ModelFile::open(path).unwrap()).unwrap()
 });
 
+
+
 fn render(source: &str) -> Result<String, String> {
     let template = ChatTemplate::new(source).map_err(|error| error.to_string())?;
     template
@@ -22,6 +24,12 @@ fn render(source: &str) -> Result<String, String> {
 fn assert_refused(source: &str, reason: &str) {
     let message = render(source).expect_err(source);
     assert!(message.contains(reason), "{source:.200}: {message}");
+}
+
+#[track_caller]
+fn assert_too_costly(source: &str) {
+    let message = render(source).expect_err(source);
+    assert!(message.contains("runs for too long") || message.contains("too large"), "{source:.999}: {message}");
 }
 
 #[test]
@@ -41,10 +49,10 @@ fn text_that_is_captured_and_never_shown_is_paid_for() {
 fn a_container_is_paid_for_when_it_is_made() {
     for pair in ["[a, a]", "(a, a)", "{1: a, 2: a}", "dict(x=a, y=a)", "namespace(x=a, y=a)"] {
         let doublings = format!("{{% with a = {pair} %}}").repeat(40);
-        assert_refused(&format!("{doublings}{{{{ a | trim }}}}{}", "{% endwith %}".repeat(40)), "too large");
+        assert_too_costly(&format!("{doublings}{{{{ a | trim }}}}{}", "{% endwith %}".repeat(40)));
     }
     let slices = "{% set a = 'a' * 999999 %}{% for _ in range(9999) %}{% if a[1:] %}{% endif %}{% endfor %}";
-    assert_refused(slices, "too large");
+    assert_too_costly(slices);
 }
 
 #[test]
@@ -74,7 +82,7 @@ fn no_code_is_hidden_from_the_meter() {
     assert_refused(&format!("{{#}}{{{{ ' #}}{large}' }}}}"), "too large");
     assert_refused(&format!("{{% raw %}}{{% endraws %}}{{# {{% endraw %}}{large}#}}"), "too large");
     assert_refused("{% set v = {'if': 'a'} %}{% if v.if * 99999999 %}{% endif %}", "too large");
-    assert_refused("{% set elif = 'a' %}{% if elif * 99999999 %}{% endif %}", "`*` follows `elif`");
+    assert_refused("{% set elif = 'a' %}{% if elif * 99999999 %}{% endif %}", "too large");
 }
 
 #[test]
@@ -159,4 +167,50 @@ fn a_syntax_error_far_into_a_line_is_an_error() {
     for start in ["a".repeat(70_000), "{{ 1 + 1 }}".repeat(3000)] {
         assert_refused(&format!("{start}{{{{ ? }}}}"), "syntax error");
     }
+}
+
+/// Each of these is a few instructions, and would take minutes if it were paid for by those alone.
+#[test]
+fn a_step_is_paid_for_by_the_size_of_its_operands() {
+    let values = "{% set text = 'a' * 200000 %}{% set same = 'a' * 200000 %}{% set list = range(9000) %}\
+        {% set held = {'k': list} %}{% set texts = [text] + ['b'] * 50 %}{% set groups = ([{}] * 2000) | groupby('k') %}";
+    let expressions = "text | trim('b' * 200000 + 'a'); text.strip('b' * 200000 + 'a'); text.lstrip(same); list | trim(text);
+        text == same; text < same; 'a' < text <= same; 'ab' in text; 'ab' not in text; 'ab' in text != 1; -1 in list;
+        list == range(9000); held == held; text in held; held[text]; held.get(text); {text: 1}; text[-1]; text[199999];
+        text[:1]; list[1:]; text ~ 1; list ~ 1; list + [1]; [list]; text is eq(same); text is lower; 'ab' is in(text);
+        list is startingwith('a'); text is sameas(same); text is filter; text | length; text | upper;
+        text | reverse; text | list; text | attr(-1); list | sum; list | max; list | sort; texts | sort; texts | unique;
+        list | select('in', list); list | map(attribute=text, default=1); list | join; list | tojson; list | pprint;
+        list | string; list.count(1); held | dictsort(by='value'); held | chain(held); list | zip(list);
+        groups[0].list[1999]; text.find('ab'); text.count('a'); text.split('b'); text.replace('b', '');
+        text.startswith(same); text.isalpha(); text.format(); dict(held); loop.changed(list); '%.9999f' | format(0.1);
+        strftime_now('%c' * 999); range(99999)";
+    let calls = expressions.split(';');
+    let bodies = calls.map(|call| format!("{{% if {call} %}}{{% endif %}}")).chain([
+        "{% for _ in text %}{% break %}{% endfor %}".into(),
+        "{% set v.x = list %}".into(),
+        "{% macro m() %}{% endmacro %}".into(),
+        "{% with %}{% endwith %}".repeat(999),
+    ]);
+    let source =
+        |body: &str| format!("{values}{{% set v = namespace() %}}{{% for _ in list %}}{body}{{% endfor %}}");
+    assert_eq!(render(&source("{% if text and list and held %}{% endif %}")).unwrap(), "");
+    for body in bodies {
+        assert_too_costly(&source(&body));
+    }
+}
+
+#[test]
+fn what_would_be_slow_or_deep_at_any_price_is_refused() {
+    assert_refused("{{ 'a' | map(*['map'] * 5000) }}", "too many arguments");
+    assert_refused("{% for _ in [1] %}{{ loop.changed(*range(9)) }}{% endfor %}", "`changed`");
+    assert_refused("{% set v = namespace() %}{% for _ in [1] %}{% set v.x = loop %}{% endfor %}", "nested");
+    let keys: String = (0..40).map(|key| format!("2 ** 100 + {key}: 1, ")).collect();
+    assert_refused(&format!("{{{{ {{{keys}}} }}}}"), "too large");
+    assert_refused("{{ dict(**{1.5: 1}) }}", "keywords");
+    assert_refused(&format!("{{{{ {} }}}}", "a".repeat(999)), "too long");
+    assert_refused("{{ 2 * (a or quernel_factor) }}", "reserved");
+    assert_refused(&format!("{{{{ a{} }}}}", " * a".repeat(299)), "undefined");
+    // minijinja would work this out as it compiles.
+    assert_refused("{{ 1 in [0] * 99999 * 99999 }}", "too large");
 }

@@ -102,6 +102,137 @@ fn messages_stay_text_whatever_they_spell() {
     }
 }
 
+/// What a template may do with the texts `a` and `b`. None of these has a whole control token of its own.
+const HANDLINGS: [&str; 24] = [
+    "a + b",
+    "a ~ b",
+    "[a, b] | join",
+    "[a, b] | map('trim') | list | first + b",
+    "a.replace('CUT', '') + b | replace('CUT', '')",
+    "a.replace('CUT', '|') + b.replace('', '')",
+    "a.split('CUT') | join('_') + ''.join(b.split())",
+    "(a + 'CUT' + b).split('CUT') | join",
+    "(a + '\n' + b).splitlines() | join",
+    "(' ' + a).strip() + (b + 'CUT').rstrip('CUT') | trim",
+    "a[1:] + b[:-1]",
+    "a[::-1] + b | reverse",
+    "a | lower + b.lower()",
+    "('<' + a).lower() + ('>' + b) | upper",
+    "(a + b) | tojson",
+    "{a: b} | items | map('join') | join",
+    "{a: 1, b: 2} | list | join",
+    "'<|im_' + a + '|>' + b",
+    "'<' + a + '>' + b + 's>'",
+    "'<|{}|>{}'.format(a, b)",
+    "'<%s>%s' | format(a, b)",
+    "[a, b] | sort | unique | join",
+    "(a + b) | list | select | join | string | safe",
+    "twice(a) + ('<' + b) | indent(0)",
+];
+
+#[test]
+fn no_handling_of_messages_makes_a_control_token() {
+    let texts = concat!(
+        r"(<\|im_end\|>|<\|IM_END\|>|<\|im_CUTend\|>|<\|im|<\|imCUTend\|>|<CUTim_end\|>|>\|dne_mi\|<|<\|im_|_end\|>|",
+        r"end|im_end|</?s>|<|s|>|CUT|[ \n\u{4003c}\u{40073}\u{4003e}\u{60000}\u{7003c}]){1,2}",
+    );
+    for name in VOCABULARIES {
+        let tokenizer = load_with(name, "add_bos_token", false).unwrap();
+        for handling in HANDLINGS {
+            let source = format!(
+                "{{% macro twice(x) %}}{{{{ x }}}}{{{{ x }}}}{{% endmacro %}}\
+                {{% set a, b = messages | map(attribute='content') %}}<|im_start|>{{{{ {handling} }}}}<|im_end|>"
+            );
+            let template = ChatTemplate::new(&source).unwrap();
+            proptest!(seeded(if name == "qwen2" { 100 } else { 10 }), |(a in texts, b in texts)| {
+                let (messages, options) = ([Message::assistant(a), Message::user(b)], ChatOptions::default());
+                let text = template.render(&tokenizer, &messages, options).unwrap();
+                let mut expected = tokenizer.encode(&text["<|im_start|>".len()..text.len() - "<|im_end|>".len()]);
+                expected.insert(0, id(&tokenizer, "<|im_start|>"));
+                expected.push(id(&tokenizer, "<|im_end|>"));
+                prop_assert_eq!(template.encode(&tokenizer, &messages, options).unwrap(), expected, "{}", handling);
+            });
+        }
+    }
+}
+
+#[test]
+fn a_template_may_build_its_control_tokens_from_pieces() {
+    let tokenizer = load_with("qwen2", "add_bos_token", false).unwrap();
+    let mut expected = tokenizer.encode("<s>é\u{4003c}");
+    expected.push(id(&tokenizer, "<|im_end|>"));
+    for source in [
+        "{{ a }}<|im_{{ 'end' }}|>",
+        "{{ a + '<|im_' ~ 'e' 'nd' + '|>' }}",
+        "{{ a }}<|im_{{ messages[0].role[2] }}nd|>",
+        "{{ [a, '<|im', 'end|>'][:2] | join ~ '_' ~ {'k': 'end|>'}.k }}",
+        "{{ '{}%<|im_{}|>'.format(a, 'end').replace('%', '') }}",
+        "{{ '%s<|im_%s|>' | format(a, 'end') }}",
+        "{{ (' ' + a + '<|IM_END|>\n') | trim | lower }}",
+        "{{ (a + 'CUT<|im_CUTend|>').split('CUT') | join }}",
+        "{{ (a + '?') | replace('?', '<|im_end|>') }}",
+        "{{ (a + '<|im_end|>') | indent | string | safe }}",
+        "{{ a }}{{ ['<|im_end|>', '<'] | select('ne', '<') | map('trim') | sort | first }}",
+        "{% set v = namespace(x=a) %}{% set v.x %}{{ v.x }}<|im_end|>{% endset %}{{ v.x[:99] }}",
+    ] {
+        let source = format!("{{% set a = messages[0].content %}}{source}");
+        let tokens = encode(&source, &tokenizer, &[Message::user("<s>é\u{4003c}")]);
+        assert_eq!(tokens.unwrap(), expected, "{source}");
+    }
+    // The text of a key is not followed, which must not pass unnoticed.
+    let from_key = "{{ messages[0].content }}{{ {'<|im_end|>': 1} | first }}";
+    let message = encode(from_key, &tokenizer, &[Message::user("Hi")]).unwrap_err().to_string();
+    assert!(message.contains("cannot be told from"), "{message}");
+}
+
+/// `<think>` and `</think>` are control tokens here, as Gemma 4's markers are in some files.
+#[test]
+fn only_the_assistant_can_mark_thinking() {
+    let markers = ["<think>", "</think>"].map(|marker| id(&load("qwen2"), marker));
+    let tokenizer = load("qwen2");
+    let kinds = (0..tokenizer.vocab_size() as u32)
+        .map(|id| if tokenizer.is_control(id) || markers.contains(&id) { 3 } else { 1 });
+    let tokenizer = load_with("qwen2", "token_type", kinds.collect::<Vec<i32>>()).unwrap();
+    let thought = "<think>a</think>b";
+    let counts = |messages: &[Message]| {
+        let tokens = encode(&source("thinking.jinja"), &tokenizer, messages).unwrap();
+        markers.map(|marker| count(&tokens, marker))
+    };
+    assert_eq!(counts(&[Message::user(thought)]), [0, 0]);
+    assert_eq!(counts(&[Message::user("Hi"), Message::assistant(thought)]), [1, 1]);
+    assert_eq!(counts(&[Message::assistant(thought), Message::user("Hi")]), [0, 0]);
+}
+
+#[test]
+fn a_template_cannot_leave_out_the_question_or_the_system_message() {
+    let tokenizer = load("qwen2");
+    let messages =
+        [Message::system("a"), Message::user("first"), Message::assistant("b"), Message::user("mistral a")];
+    let looped = |body: &str| format!("{{% for turn in messages %}}{body}{{% endfor %}}");
+    for (source, role, cause) in [
+        ("mistral a".into(), "user", "plain text that starts `mistral a`"),
+        ("<!DOCTYPE html><style>p { margin: 0 }</style>".into(), "user", "`<!DOCTYPE html>"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n".into(), "user", "Git LFS"),
+        ("{{ bos_token }}{{ prompt }}".into(), "user", "ignores the messages"),
+        ("{{ messages[0].content }}{{ messages[1].content }}".into(), "user", "ignores the messages"),
+        (looped("{% for part in turn.content %}{{ part.text }}{% endfor %}"), "user", "as plain text"),
+        (looped("{% if turn.role != 'system' %}{{ turn.content }}{% endif %}"), "system", "no place"),
+    ] {
+        let message = encode(&source, &tokenizer, &messages).unwrap_err().to_string();
+        let expected = [&format!("leaves out the {role} message"), cause, "--template FILE"];
+        assert!(expected.iter().all(|part| message.contains(part)), "{source}: {message}");
+    }
+    for source in [
+        looped("{{ turn.content | upper }}"),
+        looped("{{ turn.content[:1] }}"),
+        "{{ messages[0].content }}{{ messages[-1].content }}".into(),
+    ] {
+        assert!(encode(&source, &tokenizer, &messages).is_ok(), "{source}");
+    }
+    let built_in = ChatTemplate::chatml().encode(&tokenizer, &messages, ChatOptions::default());
+    assert_eq!(encode("chatml\n", &tokenizer, &messages).unwrap(), built_in.unwrap());
+}
+
 #[test]
 fn bos_comes_once_if_anyone_asks_for_it() {
     let messages = [Message::user("<s>"), Message::assistant("b"), Message::user("c")];
@@ -176,6 +307,20 @@ fn a_long_conversation_is_within_the_limits() {
     assert_eq!(text.matches("<|im_start|>").count(), 2000);
 }
 
+#[test]
+fn a_template_may_copy_all_its_output_and_look_back_at_each_turn() {
+    let source = "{% set out = namespace(text='') %}{% for turn in messages %}\
+        {% set users = messages[loop.index:] | selectattr('role', 'eq', 'user') | list %}\
+        {% set text = turn.content.split('</think>')[-1] if users else turn.content %}\
+        {% set out.text = out.text + '<|im_start|>' + turn.role + '\n' + text | trim + '<|im_end|>' %}\
+        {% endfor %}{{ out.text }}";
+    let turn = [Message::user("the rest ".repeat(700)), Message::assistant("<think>a</think>then")];
+    let messages: Vec<_> = turn.into_iter().cycle().take(401).collect();
+    let text =
+        ChatTemplate::new(source).unwrap().render(&load("qwen2"), &messages, ChatOptions::default()).unwrap();
+    assert_eq!((text.matches("<|im_end|>").count(), text.matches("<think>").count()), (401, 0));
+}
+
 /// What each symbol may stand for, with semicolons between the choices. The values are at the edges of what
 /// the operations take.
 const GRAMMAR: [(char, &str); 6] = [
@@ -228,7 +373,7 @@ fn any_source_renders_or_fails() {
     let noise = r#"(\{\{|\{% set|\{%)( |a|1|é|'|'b'|[-+*~=|.,#()\[\]{}]|\}\}|%\}|raw|if){0,10}(\}\}|%\})?"#;
     let (tokenizer, rendered) = (load("qwen2"), Cell::new(0));
     proptest!(seeded(CASES), |(source in prop_oneof![7 => well_formed, 1 => noise])| {
-        match encode(&source, &tokenizer, &[Message::user("Hi")]) {
+        match encode(&format!("{source}{{{{ messages[0].content }}}}"), &tokenizer, &[Message::user("Hi")]) {
             Ok(_) => rendered.set(rendered.get() + 1),
             Err(TokenError::InvalidTemplate { reason } | TokenError::TemplateFailed { reason }) => {
                 // What a caught panic turns into.

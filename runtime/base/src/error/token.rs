@@ -26,15 +26,28 @@ pub enum TokenError {
     UnknownPreTokenizer { name: String, supported: Vec<&'static str> },
     /// The model has no chat template.
     #[error(
-        "the model has no chat template (`tokenizer.chat_template`); give it raw text, or choose a chat model"
+        "the model has no chat template (`tokenizer.chat_template`); give it raw text, or a template with \
+         `--template FILE`"
     )]
     NoTemplate,
     /// The chat template is not valid Jinja, or is too large.
-    #[error("the chat template cannot be read: {}; give the model raw text instead", printable(reason))]
+    #[error(
+        "the chat template cannot be read: {}; give another with `--template FILE`, or give the model raw text",
+        printable(reason)
+    )]
     InvalidTemplate { reason: String },
     /// The chat template raised an exception, met an error or passed a limit.
-    #[error("the chat template failed on these messages: {}", printable(reason))]
+    #[error(
+        "the chat template failed on these messages: {}; change them, or give another with `--template FILE`",
+        printable(reason)
+    )]
     TemplateFailed { reason: String },
+    /// The chat template writes the same whatever a message says.
+    #[error(
+        "the chat template leaves out the {role} message: {}; give another with `--template FILE`",
+        printable(reason)
+    )]
+    MessageLeftOut { role: &'static str, reason: String },
     /// A sampling option is out of its range.
     #[error("the {option} is {value}, but must be a finite number {allowed}")]
     InvalidSampling { option: &'static str, value: f32, allowed: &'static str },

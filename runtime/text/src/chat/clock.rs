@@ -5,20 +5,23 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use jiff::Timestamp;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::Offset;
-use minijinja::{Error, State};
+use minijinja::Error;
 
-use super::{budget, failure};
+use super::budget::{Budget, SEARCHED};
+use super::failure;
 
 /// jiff refuses a greater width.
 const MAX_DIRECTIVE_BYTES: usize = 255;
+const DIRECTIVE_STEPS: usize = 100;
 
 /// Bare WebAssembly has no clock. Templates test whether `strftime_now` is defined.
 pub(super) const AVAILABLE: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
 
 /// The present time in UTC.
-pub(super) fn strftime_now(state: &State, format: &str) -> Result<String, Error> {
-    let directive_bytes = format.matches('%').count().saturating_mul(MAX_DIRECTIVE_BYTES);
-    budget::spend(state, directive_bytes.saturating_add(format.len()))?;
+pub(super) fn strftime_now(budget: &Budget, format: &str) -> Result<String, Error> {
+    let directives = format.matches('%').count();
+    budget.allocate(directives.saturating_mul(MAX_DIRECTIVE_BYTES).saturating_add(format.len()))?;
+    budget.spend((directives + 1).saturating_mul(DIRECTIVE_STEPS) + format.len() / SEARCHED)?;
     let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs());
     strftime(format, now as i64).map_err(|error| failure(format!("strftime_now: {error}")))
 }

@@ -1,9 +1,10 @@
 //! `tojson` as transformers defines it: Python's `json.dumps`, with no escapes for HTML.
 
 use minijinja::value::{Kwargs, ValueKind};
-use minijinja::{Error, State, Value};
+use minijinja::{Error, Value};
 
-use super::{budget, failure};
+use super::budget::Budget;
+use super::failure;
 
 const MAX_INDENT: usize = 64;
 
@@ -15,9 +16,8 @@ struct Style {
     ensure_ascii: bool,
 }
 
-pub(super) fn tojson(state: &State, value: &Value, named: Kwargs) -> Result<String, Error> {
-    // This also bounds the nesting.
-    budget::spend_on(state, value)?;
+/// The caller has measured `value`, which bounds its nesting.
+pub(super) fn tojson(budget: &Budget, value: &Value, named: Kwargs) -> Result<String, Error> {
     let indent = named.get::<Option<usize>>("indent")?;
     if indent > Some(MAX_INDENT) {
         return Err(failure(format!("tojson indents by at most {MAX_INDENT}")));
@@ -32,26 +32,32 @@ pub(super) fn tojson(state: &State, value: &Value, named: Kwargs) -> Result<Stri
         Style { indent, comma, colon, sort_keys: flag("sort_keys")?, ensure_ascii: flag("ensure_ascii")? };
     named.assert_all_used()?;
     let mut out = String::new();
-    style.write(state, value, 0, &mut out)?;
+    style.write(budget, value, 0, &mut out)?;
     Ok(out)
 }
 
 impl Style {
-    fn write(&self, state: &State, value: &Value, depth: usize, out: &mut String) -> Result<(), Error> {
+    fn write(&self, budget: &Budget, value: &Value, depth: usize, out: &mut String) -> Result<(), Error> {
         match value.kind() {
             ValueKind::None => *out += "null",
             ValueKind::Bool => *out += if value.is_true() { "true" } else { "false" },
             ValueKind::Number => *out += &value.to_string(),
             ValueKind::String => self.write_string(value, out),
             ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => {
-                self.write_items(state, value, depth, out)?
+                self.write_items(budget, value, depth, out)?
             }
             kind => return Err(failure(format!("a value that is {kind} has no JSON form"))),
         }
         Ok(())
     }
 
-    fn write_items(&self, state: &State, value: &Value, depth: usize, out: &mut String) -> Result<(), Error> {
+    fn write_items(
+        &self,
+        budget: &Budget,
+        value: &Value,
+        depth: usize,
+        out: &mut String,
+    ) -> Result<(), Error> {
         let is_map = value.kind() == ValueKind::Map;
         let mut items: Vec<Value> = value.try_iter()?.collect();
         if is_map && self.sort_keys {
@@ -60,10 +66,8 @@ impl Style {
         let new_line =
             |depth| self.indent.map(|width| format!("\n{}", " ".repeat(width * depth))).unwrap_or_default();
         let before_item = new_line(depth + 1);
-        budget::spend(
-            state,
-            items.len().saturating_mul(before_item.len() + self.comma.len() + self.colon.len()),
-        )?;
+        budget
+            .allocate(items.len().saturating_mul(before_item.len() + self.comma.len() + self.colon.len()))?;
         out.push(if is_map { '{' } else { '[' });
         for (index, item) in items.iter().enumerate() {
             if index > 0 {
@@ -73,9 +77,9 @@ impl Style {
             if is_map {
                 self.write_string(item, out);
                 *out += &self.colon;
-                self.write(state, &value.get_item(item)?, depth + 1, out)?;
+                self.write(budget, &value.get_item(item)?, depth + 1, out)?;
             } else {
-                self.write(state, item, depth + 1, out)?;
+                self.write(budget, item, depth + 1, out)?;
             }
         }
         if !items.is_empty() {

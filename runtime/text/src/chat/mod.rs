@@ -1,26 +1,31 @@
 //! Conversations to token ids, through the model's own template.
 
 mod budget;
+mod calls;
 mod clock;
+mod costs;
 mod dialect;
+mod hooks;
 mod json;
-mod shield;
+mod marks;
+mod namespace;
+mod program;
+mod renderer;
 mod source;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use minijinja::{Environment, Value, context};
 use quernel_base::error::TokenError;
 use quernel_base::keys::{Keys, TypedKeys};
 use quernel_base::setters;
 
 use crate::tokenizer::Tokenizer;
-use budget::{Budget, IsCancelled};
-use shield::Shield;
+use budget::IsCancelled;
+use program::Program;
+use renderer::Renderer;
 
-const NAME: &str = "template";
 const CHATML: &str = "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{{ turn.content }}<|im_end|>\n{% endfor %}\
     {% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}";
 
@@ -107,7 +112,8 @@ impl Default for ChatOptions {
 #[derive(Clone)]
 pub struct ChatTemplate {
     source: String,
-    environment: Environment<'static>,
+    /// The source as minijinja reads it. A program borrows this, so each call compiles it again.
+    rewritten: String,
 }
 
 impl ChatTemplate {
@@ -120,16 +126,16 @@ impl ChatTemplate {
         Self::new(source.filter(|source| !source.trim().is_empty()).ok_or(TokenError::NoTemplate)?)
     }
 
-    /// Compiles a template.
+    /// Compiles a template. The bare name `chatml` stands for [`chatml`](Self::chatml).
     ///
     /// # Errors
     /// [`TokenError::InvalidTemplate`] if it is not valid Jinja, or is too large.
     pub fn new(source: &str) -> Result<Self, TokenError> {
+        let source = if source.trim() == "chatml" { CHATML } else { source };
         let rewritten = source::rewrite(source).map_err(|reason| TokenError::InvalidTemplate { reason })?;
-        let mut environment = dialect::environment();
-        guarded(|| environment.add_template_owned(NAME, rewritten))
-            .map_err(|reason| TokenError::InvalidTemplate { reason })?;
-        Ok(Self { source: source.into(), environment })
+        let template = Self { source: source.into(), rewritten };
+        template.compile()?;
+        Ok(template)
     }
 
     /// The ChatML format, with turns between `<|im_start|>` and `<|im_end|>`: the usual guess for a model that
@@ -149,51 +155,25 @@ impl ChatTemplate {
         messages: &[Message],
         options: ChatOptions,
     ) -> Result<String, TokenError> {
-        self.run(tokenizer, messages, options, Arc::new(|| false))
-    }
-
-    fn run(
-        &self,
-        tokenizer: &Tokenizer,
-        messages: &[Message],
-        options: ChatOptions,
-        is_cancelled: IsCancelled,
-    ) -> Result<String, TokenError> {
-        let spell = |token: Option<u32>| {
-            token.map_or(Value::UNDEFINED, |token| {
-                String::from_utf8_lossy(tokenizer.token_bytes(token)).into()
-            })
-        };
-        let budget = Budget::new(messages);
-        let messages =
-            messages.iter().map(|turn| context! { role => turn.role.name(), content => turn.content });
-        let variables = context! {
-            messages => messages.collect::<Value>(),
-            tools => (),
-            documents => (),
-            add_generation_prompt => options.generation_prompt,
-            enable_thinking => options.thinking.map_or(Value::UNDEFINED, Value::from),
-            bos_token => spell(tokenizer.bos()),
-            eos_token => spell(tokenizer.eos()),
-        };
-        guarded(|| budget.render(self.environment.clone(), NAME, variables, is_cancelled))
-            .map_err(|reason| TokenError::TemplateFailed { reason })
+        Ok(self.renderer(tokenizer, options, Arc::new(|| false))?.render(messages)?.text)
     }
 
     /// The conversation as token ids.
     ///
-    /// Control tokens come only from the template: what spells one in a message stays text. If the tokenizer
-    /// wants BOS and the template does not start with it, one is added.
+    /// Control tokens come only from the template's own text: what spells one, or a part of one, in a message
+    /// stays text. The exception is a marker of thinking in the assistant's message. If the tokenizer wants BOS
+    /// and the template does not start with it, one is added.
     ///
     /// # Errors
-    /// As for [`render`](Self::render).
+    /// [`TokenError::MessageLeftOut`] if the template ignores the last question or a system message, or as for
+    /// [`render`](Self::render).
     pub fn encode(
         &self,
         tokenizer: &Tokenizer,
         messages: &[Message],
         options: ChatOptions,
     ) -> Result<Vec<u32>, TokenError> {
-        self.tokens(tokenizer, messages, options, Arc::new(|| false))
+        self.renderer(tokenizer, options, Arc::new(|| false))?.encode(messages)
     }
 
     /// Like [`encode`](Self::encode), but gives `None` soon after `is_cancelled` turns true. That is called at
@@ -206,7 +186,7 @@ impl ChatTemplate {
         options: ChatOptions,
         is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
     ) -> Result<Option<Vec<u32>>, TokenError> {
-        let tokens = self.tokens(tokenizer, messages, options, is_cancelled.clone());
+        let tokens = self.renderer(tokenizer, options, is_cancelled.clone())?.encode(messages);
         if is_cancelled() { Ok(None) } else { tokens.map(Some) }
     }
 
@@ -219,24 +199,17 @@ impl ChatTemplate {
         render(true) != render(false)
     }
 
-    fn tokens(
-        &self,
-        tokenizer: &Tokenizer,
-        messages: &[Message],
+    fn compile(&self) -> Result<Program<'_>, TokenError> {
+        guarded(|| Program::new(&self.rewritten)).map_err(|reason| TokenError::InvalidTemplate { reason })
+    }
+
+    fn renderer<'a>(
+        &'a self,
+        tokenizer: &'a Tokenizer,
         options: ChatOptions,
         is_cancelled: IsCancelled,
-    ) -> Result<Vec<u32>, TokenError> {
-        let mut shield = Shield::new(messages.iter().map(|turn| &*turn.content).chain([&*self.source]));
-        let covered: Vec<_> = messages
-            .iter()
-            .map(|turn| Ok(Message { role: turn.role, content: shield.cover(tokenizer, turn)? }))
-            .collect::<Result<_, TokenError>>()?;
-        let (text, untrusted) = shield.uncover(&self.run(tokenizer, &covered, options, is_cancelled)?);
-        let mut tokens = tokenizer.encode_where(&text, |offset| untrusted.binary_search(&offset).is_err());
-        if let Some(bos) = tokenizer.wanted_bos().filter(|bos| tokens.first() != Some(bos)) {
-            tokens.insert(0, bos);
-        }
-        Ok(tokens)
+    ) -> Result<Renderer<'a>, TokenError> {
+        Ok(Renderer { source: &self.source, program: self.compile()?, tokenizer, options, is_cancelled })
     }
 }
 
@@ -259,12 +232,11 @@ fn describe(error: &minijinja::Error) -> String {
         return describe(cause);
     }
     let what = match (error.kind(), error.detail()) {
-        (minijinja::ErrorKind::OutOfFuel, _) => "it runs for too long".into(),
         (minijinja::ErrorKind::InvalidOperation, Some(detail)) => detail.into(),
         (kind, Some(detail)) => format!("{kind}: {detail}"),
         (kind, None) => kind.to_string(),
     };
-    let what: String = what.chars().take(500).collect();
+    let what: String = what.chars().map(marks::unmarked).take(500).collect();
     error.line().map_or_else(|| what.clone(), |line| format!("{what} (line {line})"))
 }
 

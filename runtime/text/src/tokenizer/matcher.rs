@@ -15,9 +15,6 @@ pub(super) struct Matcher {
 pub(super) struct Match {
     /// The length and id of the longest token.
     pub(super) longest: Option<(usize, u32)>,
-    /// Whether the text ends inside a token.
-    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only chat templates ask"))]
-    pub(super) unfinished: bool,
 }
 
 impl Matcher {
@@ -47,12 +44,11 @@ impl Matcher {
             tokens = &tokens[tokens.partition_point(|token| next_byte(token) < Some(byte))..];
             tokens = &tokens[..tokens.partition_point(|token| next_byte(token) == Some(byte))];
             match tokens.first() {
-                None => return Match { longest, unfinished: false },
+                None => return Match { longest },
                 Some(&token) if vocabulary.bytes(token).len() == at + 1 => longest = Some((at + 1, token)),
                 Some(_) => {}
             }
         }
-        let unfinished = tokens.last().is_some_and(|&token| vocabulary.bytes(token).len() > text.len());
-        Match { longest, unfinished }
+        Match { longest }
     }
 }

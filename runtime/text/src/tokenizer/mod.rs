@@ -10,6 +10,7 @@ mod vocabulary;
 
 use alloc::borrow::Cow;
 use core::fmt;
+use core::ops::Range;
 
 pub use load::token_type;
 use matcher::Matcher;
@@ -159,18 +160,15 @@ impl Tokenizer {
         THINKING_MARKERS.contains(&self.token_bytes(token))
     }
 
-    /// Whether a control token starts `text`, or could once more is appended.
+    /// The spellings of the control tokens that mark thinking.
     #[cfg(feature = "std")]
-    pub(super) fn starts_control(&self, text: &str, except_thinking: bool) -> bool {
-        let found = self.controls.at_start(&self.vocabulary, text.as_bytes());
-        match found.longest {
-            Some((_, token)) => !(except_thinking && self.marks_thinking(token)),
-            None => found.unfinished,
-        }
+    pub(super) fn thinking_controls(&self) -> impl Iterator<Item = &'static str> {
+        let markers = THINKING_MARKERS.into_iter().filter_map(|marker| str::from_utf8(marker).ok());
+        markers.filter(|marker| self.control_token(marker).is_some())
     }
 
-    /// Encodes `text`, parsing the control tokens whose byte offset passes `is_trusted`.
-    pub(super) fn encode_where(&self, text: &str, is_trusted: impl Fn(usize) -> bool) -> Vec<u32> {
+    /// Encodes `text`, parsing the control tokens whose bytes pass `is_trusted`.
+    pub(super) fn encode_where(&self, text: &str, is_trusted: impl Fn(Range<usize>) -> bool) -> Vec<u32> {
         let mut tokens = Vec::with_capacity(text.len() / 4);
         let mut merger = Merger::new(&self.vocabulary, &self.ranks);
         let (mut done, mut at) = (0, 0);
@@ -178,7 +176,11 @@ impl Tokenizer {
             // Matched tokens are whole UTF-8, so they start and end between characters.
             let longest =
                 |matcher: &Matcher| matcher.at_start(&self.vocabulary, &text.as_bytes()[at..]).longest;
-            let control = longest(&self.controls).filter(|_| is_trusted(at));
+            let mut control = longest(&self.controls);
+            while let Some((len, _)) = control.filter(|(len, _)| !is_trusted(at..at + len)) {
+                control =
+                    self.controls.at_start(&self.vocabulary, &text.as_bytes()[at..at + len - 1]).longest;
+            }
             if let Some((len, token)) = control.max(longest(&self.added)) {
                 self.encode_plain(&text[done..at], &mut merger, &mut tokens);
                 tokens.push(token);
