@@ -11,8 +11,6 @@ static TOKENIZER: LazyLock<Tokenizer> = LazyLock::new(|| {
     Tokenizer::from_file(&ModelFile::open(path).unwrap()).unwrap()
 });
 
-
-
 fn render(source: &str) -> Result<String, String> {
     let template = ChatTemplate::new(source).map_err(|error| error.to_string())?;
     template
@@ -29,7 +27,10 @@ fn assert_refused(source: &str, reason: &str) {
 #[track_caller]
 fn assert_too_costly(source: &str) {
     let message = render(source).expect_err(source);
-    assert!(message.contains("runs for too long") || message.contains("too large"), "{source:.999}: {message}");
+    assert!(
+        message.contains("runs for too long") || message.contains("too large"),
+        "{source:.999}: {message}"
+    );
 }
 
 #[test]
@@ -169,20 +170,20 @@ fn a_syntax_error_far_into_a_line_is_an_error() {
     }
 }
 
-/// Each of these is a few instructions, and would take minutes if it were paid for by those alone.
+/// Each of these is a few instructions, and a loop over it could take minutes if only those were counted.
 #[test]
 fn a_step_is_paid_for_by_the_size_of_its_operands() {
-    let values = "{% set text = 'a' * 200000 %}{% set same = 'a' * 200000 %}{% set list = range(9000) %}\
-        {% set held = {'k': list} %}{% set texts = [text] + ['b'] * 50 %}{% set groups = ([{}] * 2000) | groupby('k') %}";
+    let values = "{% set text = 'a' * 200000 %}{% set same = 'a' * 200000 %}{% set list = range(2000) %}\
+        {% set held = {'k': list} %}{% set texts = [text] + ['b'] * 50 %}{% set groups = ([{}] * 500) | groupby('k') %}";
     let expressions = "text | trim('b' * 200000 + 'a'); text.strip('b' * 200000 + 'a'); text.lstrip(same); list | trim(text);
         text == same; text < same; 'a' < text <= same; 'ab' in text; 'ab' not in text; 'ab' in text != 1; -1 in list;
-        list == range(9000); held == held; text in held; held[text]; held.get(text); {text: 1}; text[-1]; text[199999];
+        list == list; held == held; text in held; held[text]; held.get(text); {text: 1}; text[-1]; text[199999];
         text[:1]; list[1:]; text ~ 1; list ~ 1; list + [1]; [list]; text is eq(same); text is lower; 'ab' is in(text);
         list is startingwith('a'); text is sameas(same); text is filter; text | length; text | upper;
         text | reverse; text | list; text | attr(-1); list | sum; list | max; list | sort; texts | sort; texts | unique;
         list | select('in', list); list | map(attribute=text, default=1); list | join; list | tojson; list | pprint;
         list | string; list.count(1); held | dictsort(by='value'); held | chain(held); list | zip(list);
-        groups[0].list[1999]; text.find('ab'); text.count('a'); text.split('b'); text.replace('b', '');
+        groups[0].list[499]; text.find('ab'); text.count('a'); text.split('b'); text.replace('b', '');
         text.startswith(same); text.isalpha(); text.format(); dict(held); loop.changed(list); '%.9999f' | format(0.1);
         strftime_now('%c' * 999); range(99999)";
     let calls = expressions.split(';');
@@ -192,8 +193,9 @@ fn a_step_is_paid_for_by_the_size_of_its_operands() {
         "{% macro m() %}{% endmacro %}".into(),
         "{% with %}{% endwith %}".repeat(999),
     ]);
-    let source =
-        |body: &str| format!("{values}{{% set v = namespace() %}}{{% for _ in list %}}{body}{{% endfor %}}");
+    // This is charged for all of `text`, and so uses up most of the steps in no time.
+    let spent = "{% for _ in range(35) %}{% if text[0] %}{% endif %}{% endfor %}{% set v = namespace() %}";
+    let source = |body: &str| format!("{values}{spent}{{% for _ in range(500) %}}{body}{{% endfor %}}");
     assert_eq!(render(&source("{% if text and list and held %}{% endif %}")).unwrap(), "");
     for body in bodies {
         assert_too_costly(&source(&body));

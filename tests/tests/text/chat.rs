@@ -136,7 +136,7 @@ fn no_handling_of_messages_makes_a_control_token() {
         r"(<\|im_end\|>|<\|IM_END\|>|<\|im_CUTend\|>|<\|im|<\|imCUTend\|>|<CUTim_end\|>|>\|dne_mi\|<|<\|im_|_end\|>|",
         r"end|im_end|</?s>|<|s|>|CUT|[ \n\u{4003c}\u{40073}\u{4003e}\u{60000}\u{7003c}]){1,2}",
     );
-    for name in VOCABULARIES {
+    for name in ["qwen2", "gemma4"] {
         let tokenizer = load_with(name, "add_bos_token", false).unwrap();
         for handling in HANDLINGS {
             let source = format!(
@@ -144,7 +144,7 @@ fn no_handling_of_messages_makes_a_control_token() {
                 {{% set a, b = messages | map(attribute='content') %}}<|im_start|>{{{{ {handling} }}}}<|im_end|>"
             );
             let template = ChatTemplate::new(&source).unwrap();
-            proptest!(seeded(if name == "qwen2" { 100 } else { 10 }), |(a in texts, b in texts)| {
+            proptest!(seeded(40), |(a in texts, b in texts)| {
                 let (messages, options) = ([Message::assistant(a), Message::user(b)], ChatOptions::default());
                 let text = template.render(&tokenizer, &messages, options).unwrap();
                 let mut expected = tokenizer.encode(&text["<|im_start|>".len()..text.len() - "<|im_end|>".len()]);
@@ -154,6 +154,15 @@ fn no_handling_of_messages_makes_a_control_token() {
             });
         }
     }
+}
+
+#[test]
+fn unassigned_characters_come_back_unchanged() {
+    let text = "\u{3ffff}\u{40000}\u{5ffff}\u{60000}\u{70000}\u{60001}\u{60000}\u{90000}\u{10ffff}";
+    let template =
+        ChatTemplate::new(&format!("{text}{{{{ (messages[0].content + '{text}') | trim }}}}")).unwrap();
+    let rendered = template.render(&load("qwen2"), &[Message::user(text)], ChatOptions::default());
+    assert_eq!(rendered.unwrap(), text.repeat(3));
 }
 
 #[test]

@@ -49,6 +49,13 @@ hooks! {
     Assign,
 }
 
+/// The place in minijinja's cache of filters for one that had `slot` there before the hooks took the first.
+pub(super) fn slot_after_hooks(slot: u8) -> u8 {
+    const SLOTS: u8 = 50;
+    const UNCACHED: u8 = u8::MAX;
+    slot.checked_add(HOOKS.len() as u8).filter(|&slot| slot < SLOTS).unwrap_or(UNCACHED)
+}
+
 pub(super) fn add_to(environment: &mut Environment, budget: &Arc<Budget>) {
     for &(hook, name) in HOOKS {
         let budget = budget.clone();
@@ -59,8 +66,7 @@ pub(super) fn add_to(environment: &mut Environment, budget: &Arc<Budget>) {
 impl Hook {
     /// The instruction that puts the hook's result in the place of its operands.
     pub(super) fn on(self, operands: usize) -> Instruction<'static> {
-        const UNCACHED: u8 = u8::MAX;
-        Instruction::ApplyFilter(HOOKS[self as usize].1, Some(operands as u16), UNCACHED)
+        Instruction::ApplyFilter(HOOKS[self as usize].1, Some(operands as u16), self as u8)
     }
 
     fn call(self, budget: &Budget, operands: Vec<Value>) -> Result<Value, Error> {

@@ -56,24 +56,21 @@ pub(super) fn mark(text: &str) -> String {
     text.chars().map(marked).collect()
 }
 
-/// Each stretch of `text` that has no marks, and the character that ends it.
-fn stretches(mut text: &str) -> impl Iterator<Item = (&str, Option<char>)> {
-    std::iter::from_fn(move || {
-        let end = text.bytes().position(|byte| byte == LEAD_BYTE).unwrap_or(text.len());
-        let (stretch, mut rest) = (&text[..end], text[end..].chars());
-        let item = (!text.is_empty()).then(|| (stretch, rest.next()));
-        text = rest.as_str();
-        item
-    })
+/// What comes before the first character that may be marked, that character, and the rest.
+fn split_at_mark(text: &str) -> Option<(&str, char, &str)> {
+    let (before, rest) = text.split_at(text.bytes().position(|byte| byte == LEAD_BYTE)?);
+    let mut rest = rest.chars();
+    Some((before, rest.next()?, rest.as_str()))
 }
 
-pub(super) fn unmark(text: &str) -> String {
+pub(super) fn unmark(mut text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
-    for (stretch, end) in stretches(text) {
-        plain += stretch;
-        plain.extend(end.map(unmarked));
+    while let Some((before, c, rest)) = split_at_mark(text) {
+        plain += before;
+        plain.push(unmarked(c));
+        text = rest;
     }
-    plain
+    plain + text
 }
 
 /// `value` with the strings in it changed, other than keys, or `None` if `change` leaves them all.
@@ -115,13 +112,18 @@ pub(super) struct Rendered {
 impl Rendered {
     pub(super) fn new(output: &str) -> Self {
         let (mut text, mut own) = (String::with_capacity(output.len()), Vec::<Range<usize>>::new());
-        let mut is_escaped = false;
-        for c in output.chars() {
+        let mut rest = output;
+        while let Some((before, c, after)) = split_at_mark(rest) {
+            text += before;
+            rest = after;
             let start = text.len();
-            match std::mem::replace(&mut is_escaped, c == ESCAPE) {
-                _ if c == ESCAPE => {}
-                true if !is_marked(c) => text.push(moved(c, ESCAPED, MARKED.start).unwrap_or(c)),
-                _ => text.push(unmarked(c)),
+            if c != ESCAPE {
+                text.push(unmarked(c));
+            } else if let Some(back) = rest.chars().next().and_then(|away| moved(away, ESCAPED, MARKED.start))
+            {
+                text.push(back);
+                // It is as long as what it was moved to.
+                rest = &rest[back.len_utf8()..];
             }
             match own.last_mut() {
                 _ if !is_marked(c) => {}
@@ -129,7 +131,7 @@ impl Rendered {
                 _ => own.push(start..text.len()),
             }
         }
-        Self { text, own }
+        Self { text: text + rest, own }
     }
 
     /// Whether the template wrote all of these bytes.

@@ -13,7 +13,7 @@ use minijinja::{AutoEscape, Error, Value};
 
 use super::budget::{Budget, SEARCHED};
 use super::dialect::{self, MAX_FRAMES};
-use super::hooks::Hook;
+use super::hooks::{Hook, slot_after_hooks};
 use super::marks::{self, Rendered};
 use super::{failure, source};
 
@@ -169,6 +169,7 @@ fn hooked<'a>(
         I::Add | I::BuildList(Some(_)) => vec![same, Hook::Made.on(1)],
         I::StringConcat => vec![Hook::Concatenate.on(2)],
         I::BuildMap(pairs) => vec![Hook::Mapping.on(2 * pairs)],
+        I::ApplyFilter(name, count, slot) => vec![I::ApplyFilter(name, count, slot_after_hooks(slot))],
         I::Slice => vec![Hook::Slice.on(4)],
         I::SetAttr(name) => vec![I::LoadConst(name.into()), Hook::Assign.on(3), I::DiscardTop],
         I::UnpackLists(count) | I::MergeKwargs(count) => {
