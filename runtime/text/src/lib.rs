@@ -30,7 +30,10 @@ pub use self::sampler::Sampler;
 pub use self::sampling::Sampling;
 pub use self::tokenizer::Tokenizer;
 #[doc(hidden)]
-pub use self::{length::far_more_tokens, tokenizer::token_type};
+pub use self::{
+    length::far_more_tokens,
+    tokenizer::{pre_tokenizer_name, token_type},
+};
 #[cfg(feature = "std")]
 #[doc(hidden)]
 pub use {self::encoding::TextDecoder, encoding_rs::Encoding};

@@ -8,3 +8,4 @@ mod mock;
 mod refusals;
 mod revision;
 mod support;
+mod tokenizers;

@@ -2,6 +2,7 @@
 
 mod chat;
 mod sampler;
+mod special_tokens;
 mod tokenizer;
 
 use std::path::{Path, PathBuf};

@@ -15,6 +15,41 @@ fn ids_are_those_of_the_reference_tokenizers() {
 }
 
 #[test]
+fn ollamas_gemma4_gives_the_same_ids() {
+    let usual = load("gemma4");
+    let all = 0..usual.vocab_size() as u32;
+    let file = edited("gemma4", |keys| {
+        keys.set("tokenizer.ggml.model", "llama").set("tokenizer.ggml.pre", "gemma4");
+        keys.set("tokenizer.ggml.scores", all.clone().map(|id| id as f32).collect::<Vec<_>>());
+        // It has no type for bytes.
+        let types = all.map(|id| if usual.is_control(id) { 3 } else { 1 });
+        keys.set("tokenizer.ggml.token_type", types.collect::<Vec<_>>());
+        keys.set("tokenizer.ggml.add_bos_token", false);
+    });
+    let tokenizer = Tokenizer::from_file(&file).unwrap();
+    assert_eq!(tokenizer.wanted_bos(), Some(id(&usual, "<s>")));
+    for row in rows("ids.json") {
+        let expected = ids(&row["gemma4"]);
+        assert_eq!(tokenizer.encode(row["text"].as_str().unwrap()), expected);
+        assert_eq!(tokenizer.decode(&expected), usual.decode(&expected));
+    }
+}
+
+#[test]
+fn a_file_without_token_types_gives_the_same_ids() {
+    for name in VOCABULARIES {
+        let file = edited(name, |keys| _ = keys.remove("tokenizer.ggml.token_type"));
+        let (tokenizer, usual) = (Tokenizer::from_file(&file).unwrap(), load(name));
+        for row in rows("ids.json") {
+            assert_eq!(tokenizer.encode(row["text"].as_str().unwrap()), ids(&row[name]), "{name}");
+        }
+        let turn = "<s><|im_start|>the 龘<|im_end|></s>";
+        assert_eq!(tokenizer.encode_with_controls(turn), usual.encode_with_controls(turn), "{name}");
+        assert_eq!(tokenizer.decode(&usual.encode_with_controls(turn)), "the 龘", "{name}");
+    }
+}
+
+#[test]
 fn any_text_comes_back() {
     for tokenizer in VOCABULARIES.map(load) {
         proptest!(seeded(200), |(text in "([^▁]|[ \nthe]|<s>|<\\|im_end\\|>|<0x41>){0,30}")| {
@@ -95,7 +130,7 @@ fn every_end_token_is_known() {
 
 #[test]
 fn a_pre_tokenizer_can_be_named_in_place_of_the_files() {
-    let text = "It's 12345 o'clock.\n\n";
+    let text = "the whole";
     let expected = load_with("llama-bpe", "pre", "gpt-2").unwrap().encode(text);
     assert_ne!(load("llama-bpe").encode(text), expected);
     for file in
@@ -140,6 +175,12 @@ fn bos_is_wanted_as_the_file_or_else_the_family_says() {
     );
     assert!(load_with("llama-bpe", "add_bos_token", false).unwrap().wanted_bos().is_none());
     assert!(load_with("qwen2", "add_bos_token", true).unwrap().wanted_bos().is_some());
+    assert!(load_with("gemma4", "add_bos_token", false).unwrap().wanted_bos().is_some());
+    assert_eq!(
+        ["tekken", "falcon-h1", "gpt-4o", "glm4"]
+            .map(|pre| load_with("qwen2", "pre", pre).unwrap().wanted_bos().is_some()),
+        [true, true, false, false]
+    );
 }
 
 #[test]
@@ -150,8 +191,15 @@ fn faults_are_named() {
         (load_with("qwen2", "pre", "tekken\x1b[2J"), "is not supported; choose a model with one of: gpt-2"),
         (without("tokenizer.ggml.pre"), "lacks the key `tokenizer.ggml.pre`"),
         (without("tokenizer.ggml.merges"), "lacks the key `tokenizer.ggml.merges`"),
-        (load_with("qwen2", "eos_token_id", 9999), "but is 9999"),
-        (load_with("qwen2", "eos_token_ids", [-1]), "but is -1"),
+        (without("tokenizer.ggml.pre"), "`--pre-tokenizer NAME`"),
+        (load_with("qwen2", "pre", ""), "`--pre-tokenizer NAME`"),
+        (load_with("qwen2", "pre", "other"), "`--pre-tokenizer NAME`"),
+        (load_with("qwen2", "eos_token_id", "</s>"), "should be a token id"),
+        (load_with("qwen2", "eos_token_ids", [0.5f32]), "should be a token id"),
+        (load_with("qwen2", "normalizer.lowercase", true), "normalizer.lowercase` asks for"),
+        (load_with("gemma4", "normalizer.strip_accents", true), "normalizer.strip_accents` asks for"),
+        (load_with("qwen2", "metaspace.prepend_scheme", "first"), "prepend_scheme` asks for"),
+        (load_with("sentencepiece", "metaspace.prepend_scheme", "last"), "prepend_scheme` asks for"),
         (load_with("qwen2", "merges", ["a b", "ab"]), "at merge 1"),
         (load_with("qwen2", "token_type", [1]), "one item for each of"),
         (load_with("qwen2", "tokens", [""; 0]), "1 to 4000000 tokens"),

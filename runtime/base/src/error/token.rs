@@ -19,11 +19,21 @@ pub enum TokenError {
     UnknownTokenizer { name: String },
     /// The way of splitting words is not supported.
     #[error(
-        "the pre-tokenizer {} is not supported; choose a model with one of: {}",
+        "the pre-tokenizer {} is not supported; choose a model with one of: {}; or, if the file names the wrong \
+         one, give the right one as `--pre-tokenizer NAME`",
         quoted(name),
         supported.join(", ")
     )]
     UnknownPreTokenizer { name: String, supported: Vec<&'static str> },
+    /// A byte-level vocabulary does not say how to split words.
+    #[error(
+        "the model lacks the key `tokenizer.ggml.pre`, and a guess could spoil its answers; give its \
+         pre-tokenizer as `--pre-tokenizer NAME`, such as llama-bpe for Llama 3 or qwen2 for Qwen"
+    )]
+    NoPreTokenizer,
+    /// A key asks for a step that is not implemented.
+    #[error("the key `{key}` asks for a change to the text that is not supported; choose another model")]
+    UnsupportedKey { key: &'static str },
     /// The model has no chat template.
     #[error(
         "the model has no chat template (`tokenizer.chat_template`); give it raw text, or a template with \

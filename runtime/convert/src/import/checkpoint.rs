@@ -79,28 +79,10 @@ impl Checkpoint {
         let mut metadata = Metadata::new();
         metadata.set("general.architecture", family.name).set("general.type", "model");
         metadata.set("general.name", name);
-        describe_sampling(&generation, &mut metadata);
+        super::generation::describe(&generation, &mut metadata)?;
         config.describe(size, feed_forward, &mut metadata);
         vocabulary.describe(size, &[&generation, &config.json], &mut metadata)?;
         Ok(Self { paths, metadata, tensors: plan.tensors })
-    }
-}
-
-/// The sampling that the model's authors suggest.
-fn describe_sampling(generation: &Json, metadata: &mut Metadata) {
-    let keys = [
-        ("temperature", "temp"),
-        ("top_p", "top_p"),
-        ("min_p", "min_p"),
-        ("repetition_penalty", "penalty_repeat"),
-    ];
-    for (theirs, ours) in keys {
-        if let Some(value) = generation.value[theirs].as_f64() {
-            metadata.set(format!("general.sampling.{ours}"), value as f32);
-        }
-    }
-    if let Some(top_k) = generation.value["top_k"].as_i64().and_then(|top_k| i32::try_from(top_k).ok()) {
-        metadata.set("general.sampling.top_k", top_k);
     }
 }
 

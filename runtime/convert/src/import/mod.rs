@@ -5,6 +5,7 @@ mod cache;
 mod checkpoint;
 mod choose;
 mod config;
+mod generation;
 #[cfg(feature = "hub")]
 mod inventory;
 mod json;

@@ -4,24 +4,18 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use quernel_engine::internal::Family;
-use quernel_text::token_type::{BYTE, CONTROL, NORMAL, UNKNOWN, UNUSED, USER_DEFINED};
+use quernel_text::token_type::{
+    BYTE, CONTROL, NORMAL, TOOL_MARKERS, UNKNOWN, UNUSED, USER_DEFINED, looks_like_control,
+};
 use serde_json::Value;
 
 use super::ImportError;
 use super::json::{Json, as_u32, read_optional_text};
-use super::pipeline::{Kind, flatten};
+use super::pipeline::{Kind, SpacePrefix, flatten};
 use crate::gguf::Metadata;
 
-/// Gemma 4 calls these special, but they delimit thoughts and tool calls, so answers must show them.
-const SHOWN: [&str; 7] = [
-    "<|channel>",
-    "<channel|>",
-    "<|tool_call>",
-    "<tool_call|>",
-    "<|tool_response>",
-    "<tool_response|>",
-    "<|\"|>",
-];
+/// Gemma 4 calls these special, but they delimit thoughts, so answers must show them.
+const THOUGHT_MARKERS: [&str; 2] = ["<|channel>", "<channel|>"];
 
 /// The files that describe a tokenizer.
 pub(super) struct Vocabulary {
@@ -54,8 +48,16 @@ impl Vocabulary {
             tokens.iter().zip(0..size).filter_map(|(t, id)| Some((t.as_ref()?.0, id))).collect();
         let merges = self.merges()?;
         let (model, split, space_prefix) = match self.kind {
-            Kind::ByteLevel(split) => ("gpt2", Some(split), false),
-            Kind::SentencePiece { space_prefix } => ("llama", Some("default"), space_prefix),
+            Kind::ByteLevel { split, whole_words } => {
+                metadata.set("tokenizer.ggml.ignore_merges", whole_words);
+                ("gpt2", Some(split), false)
+            }
+            Kind::SentencePiece(prefix) => {
+                if let SpacePrefix::Metaspace(scheme) = prefix {
+                    metadata.set("tokenizer.ggml.metaspace.prepend_scheme", scheme);
+                }
+                ("llama", Some("default"), prefix != SpacePrefix::Never)
+            }
             Kind::Gemma4 => ("gemma4", None, false),
         };
         metadata.set("tokenizer.ggml.model", model);
@@ -69,7 +71,7 @@ impl Vocabulary {
         metadata.set("tokenizer.ggml.tokens", tokens.iter().enumerate().map(text).collect::<Vec<_>>());
         let types = tokens.iter().map(|token| token.map_or(UNUSED, |(_, kind)| kind));
         metadata.set("tokenizer.ggml.token_type", types.collect::<Vec<_>>());
-        if let Kind::SentencePiece { .. } = self.kind {
+        if let Kind::SentencePiece(_) = self.kind {
             metadata.set("tokenizer.ggml.scores", scores(tokens.len(), &ids, &merges));
         } else {
             let joined = merges.iter().map(|(left, right)| format!("{left} {right}"));
@@ -101,7 +103,7 @@ impl Vocabulary {
             if special.is_none() && slot.is_some() {
                 return Err(json.invalid(format!("two tokens have the id {id}")));
             }
-            let is_unknown = matches!(self.kind, Kind::SentencePiece { .. }) && model["unk_token"] == text;
+            let is_unknown = matches!(self.kind, Kind::SentencePiece(_)) && model["unk_token"] == text;
             *slot = Some((text, if is_unknown { UNKNOWN } else { self.token_type(text, special) }));
         }
         Ok(tokens)
@@ -112,12 +114,12 @@ impl Vocabulary {
         let between = |start, end| text.strip_prefix(start).and_then(|rest: &str| rest.strip_suffix(end));
         let is_byte =
             between("<0x", ">").is_some_and(|hex| hex.len() == 2 && u8::from_str_radix(hex, 16).is_ok());
+        let is_shown = THOUGHT_MARKERS.contains(&text) || TOOL_MARKERS.contains(&text);
         match special {
-            _ if is_byte && !matches!(self.kind, Kind::ByteLevel(_)) => BYTE,
+            _ if is_byte && !matches!(self.kind, Kind::ByteLevel { .. }) => BYTE,
             None => NORMAL,
-            Some(_) if self.kind == Kind::Gemma4 && SHOWN.contains(&text) => USER_DEFINED,
-            // Qwen forgets to call some of its markers special.
-            Some(special) if special || between("<|", "|>").is_some() => CONTROL,
+            Some(_) if self.kind == Kind::Gemma4 && is_shown => USER_DEFINED,
+            Some(special) if special || looks_like_control(text.as_bytes()) => CONTROL,
             Some(_) => USER_DEFINED,
         }
     }

@@ -1,22 +1,26 @@
 //! Text to token ids and back.
 
+mod class;
 mod load;
 mod matcher;
 mod merge;
+mod rule;
 mod scheme;
+mod special;
 mod spelling;
 mod split;
+pub mod token_type;
 mod vocabulary;
 
 use alloc::borrow::Cow;
 use core::fmt;
 use core::ops::Range;
 
-pub use load::token_type;
 use matcher::Matcher;
 use merge::{Merger, Ranks};
 use quernel_base::prelude::*;
 use scheme::Scheme;
+pub use scheme::pre_tokenizer_name;
 use spelling::{SPACE_SIGN, Spelling};
 use vocabulary::{Kind, Vocabulary};
 
@@ -46,8 +50,7 @@ pub struct Tokenizer {
     unknown: Option<u32>,
     /// The bytes that some token has before a space.
     joins_space: [bool; 256],
-    /// Whether each stretch of text gets a space in front, as SentencePiece gives it.
-    space_prefix: bool,
+    space_prefix: SpacePrefix,
     bos: Option<u32>,
     eos: Option<u32>,
     wants_bos: bool,
@@ -55,6 +58,18 @@ pub struct Tokenizer {
     ends: Vec<u32>,
     /// Sorted.
     suppressed: Vec<u32>,
+}
+
+/// Which stretches of text between matched tokens get a space in front.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SpacePrefix {
+    Never,
+    /// As in SentencePiece.
+    Always,
+    /// Those that start with none: `always` for the Metaspace step of the tokenizers library.
+    IfMissing,
+    /// Likewise, but only at the very start: its `first`.
+    FirstIfMissing,
 }
 
 impl Tokenizer {
@@ -72,7 +87,7 @@ impl Tokenizer {
     /// The text of `tokens`, without control tokens. Bytes that are not UTF-8 become U+FFFD.
     pub fn decode(&self, tokens: &[u32]) -> String {
         let bytes: Vec<u8> = tokens.iter().flat_map(|&token| self.shown_bytes(token)).copied().collect();
-        let unprefixed = bytes.strip_prefix(b" ").filter(|_| self.space_prefix);
+        let unprefixed = bytes.strip_prefix(b" ").filter(|_| self.has_space_prefix());
         String::from_utf8_lossy(unprefixed.unwrap_or(&bytes)).into_owned()
     }
 
@@ -144,12 +159,17 @@ impl Tokenizer {
     }
 
     pub(super) fn has_space_prefix(&self) -> bool {
-        self.space_prefix
+        self.space_prefix != SpacePrefix::Never
     }
 
     /// What a reader sees of `token`.
     pub(super) fn shown_bytes(&self, token: u32) -> &[u8] {
         match self.vocabulary.kind(token) {
+            Some(Kind::Control)
+                if token_type::is_tool_marker(self.token_bytes(token)) && !self.is_end(token) =>
+            {
+                self.token_bytes(token)
+            }
             Some(Kind::Control) if !self.marks_thinking(token) => &[],
             Some(Kind::Unused) => &[],
             _ => self.token_bytes(token),
@@ -200,18 +220,23 @@ impl Tokenizer {
         if self.scheme.spelling == Spelling::Text && text.contains(SPACE_SIGN) {
             text = text.replace(SPACE_SIGN, " ").into();
         }
-        if self.space_prefix && !text.is_empty() {
+        let wants_space = match self.space_prefix {
+            SpacePrefix::Never => false,
+            SpacePrefix::Always => true,
+            SpacePrefix::IfMissing => !text.starts_with(' '),
+            SpacePrefix::FirstIfMissing => tokens.is_empty() && !text.starts_with(' '),
+        };
+        if wants_space && !text.is_empty() {
             text.to_mut().insert(0, ' ');
         }
-        for word in self.scheme.split.words(&text).map(str::as_bytes) {
-            match self.scheme.spelling {
-                Spelling::ByteLevel => self.encode_bytes(word, merger, tokens),
-                // No merge crosses these cuts, so they change nothing but keep the queue short.
-                Spelling::Text => word
-                    .chunk_by(|&before, &byte| byte != b' ' || self.joins_space[usize::from(before)])
-                    .for_each(|chars| self.encode_chars(chars, merger, tokens)),
-            }
-        }
+        self.scheme.split.for_each_word(&text, &mut |word| match self.scheme.spelling {
+            Spelling::ByteLevel => self.encode_bytes(word.as_bytes(), merger, tokens),
+            // No merge crosses these cuts, so they change nothing but keep the queue short.
+            Spelling::Text => word
+                .as_bytes()
+                .chunk_by(|&before, &byte| byte != b' ' || self.joins_space[usize::from(before)])
+                .for_each(|chars| self.encode_chars(chars, merger, tokens)),
+        });
     }
 
     fn encode_bytes(&self, word: &[u8], merger: &mut Merger, tokens: &mut Vec<u32>) {
@@ -243,7 +268,7 @@ impl fmt::Debug for Tokenizer {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Tokenizer")
             .field("vocab_size", &self.vocab_size())
-            .field("split", &self.scheme.split)
+            .field("spelling", &self.scheme.spelling)
             .finish_non_exhaustive()
     }
 }
