@@ -80,7 +80,8 @@ def vectors(model: Path) -> list[tuple[bytes, list[int]]]:
     if not texts.exists():
         return []
     rows = [[int(word) for word in line.split()] for line in ids.read_text().splitlines()]
-    return list(zip(texts.read_bytes().split(b"\n__ggml_vocab_test__\n")[:-1], rows, strict=True))
+    separator = b"\n__ggml_vocab_test__\n"
+    return list(zip(texts.read_bytes().removesuffix(separator).split(separator), rows, strict=True))
 
 
 def renamed(model: Path, name: str, folder: Path) -> Path:

@@ -95,7 +95,7 @@ fn messages_stay_text_whatever_they_spell() {
         proptest!(seeded(100), |(a in texts, b in texts, c in texts)| {
             let messages = [Message::system(&a), Message::user(&b), Message::assistant(&c)];
             let mut expected = tokenizer.encode(&["the ", a.trim(), b.trim(), c.trim()].concat());
-            expected.insert(0, id(&tokenizer, "<|im_start|>"));
+            expected.splice(..0, tokenizer.wanted_bos().into_iter().chain([id(&tokenizer, "<|im_start|>")]));
             expected.push(id(&tokenizer, "<|im_end|>"));
             prop_assert_eq!(encode(source, &tokenizer, &messages).unwrap(), expected);
         });
