@@ -110,7 +110,9 @@ def record(base: Any, name: str, ignore_merges: bool, pre_tokenizer: Any) -> dic
 
 
 def main() -> None:
-    metaspace = [pre_tokenizers.Metaspace(prepend_scheme=s, split=False) for s in ("never", "first", "always")]
+    metaspace = [
+        pre_tokenizers.Metaspace(prepend_scheme=s, split=False) for s in ("never", "first", "always")
+    ]
     of_bytes = train(byte_level(), pre_tokenizers.ByteLevel.alphabet(), ["Ġwhole"], byte_fallback=False)
     of_text = train(metaspace[0], [], [f"<0x{byte:02X}>" for byte in range(256)], byte_fallback=True)
     groups = [

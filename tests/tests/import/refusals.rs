@@ -40,7 +40,7 @@ fn a_setting_that_cannot_be_honoured_is_named() {
         ("/num_hidden_layers", json!(1025), "over the limit of 1024"),
         ("/num_hidden_layers", json!(3), "`layers.2.self_attn.q_proj.weight` is missing"),
         ("/num_hidden_layers", json!(1), "the tensor `model.layers.1."),
-        ("/eos_token_id", json!([285]), "`eos_token_id` is 285"),
+        ("/eos_token_id", json!(["a"]), "`eos_token_id` should be whole numbers"),
     ];
     let tokenizer = [
         ("/model/type", json!("Unigram"), "tokenizer model `Unigram`"),

@@ -87,6 +87,16 @@ fn full_width_markers_become_control_tokens() {
 }
 
 #[test]
+fn a_special_id_beyond_the_vocabulary_is_dropped() {
+    let scratch = Scratch::of("llama");
+    let before = scratch.convert().unwrap();
+    scratch.edit("config.json", |config| {
+        (config["bos_token_id"], config["eos_token_id"]) = (json!(9999), json!([285]));
+    });
+    assert!(scratch.convert().unwrap() == before);
+}
+
+#[test]
 fn generation_settings_are_kept() {
     let scratch = Scratch::of("llama");
     let mut settings = json!({

@@ -28,10 +28,12 @@ fn controls(tokenizer: &Tokenizer) -> Vec<u32> {
 
 #[test]
 fn an_end_token_is_known_by_its_spelling_and_is_a_control_token() {
-    let spellings = "</s> <eos> [EOS] <|endoftext|> <|end_of_text|> <｜end▁of▁sentence｜> <|end|> <|im_end|> \
-        <|ifm|im_end|> <|eot_id|> <|eom_id|> <|eot|> <EOT> _<EOT> [EOT] <end_of_turn> <end_of_utterance> <turn|> \
-        [e~[ <|return|> <|flush|> <|call|> <|calls|> <|tool_response> <|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD] \
-        <|fim_repo|> <|repo_name|> <fim-repo> <REPO> <reponame> <|file_sep|> <|plamo:file_separator|>";
+    let spellings = "\
+        </s> <eos> [EOS] <|endoftext|> <|end_of_text|> <｜end▁of▁sentence｜> <|end|> <|im_end|> \
+        <|ifm|im_end|> <|eot_id|> <|eom_id|> <|eot|> <EOT> _<EOT> [EOT] <end_of_turn> \
+        <end_of_utterance> <turn|> [e~[ <|return|> <|flush|> <|call|> <|calls|> <|tool_response> \
+        <|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD] <|fim_repo|> <|repo_name|> <fim-repo> <REPO> \
+        <reponame> <|file_sep|> <|plamo:file_separator|>";
     for spelling in spellings.split(' ') {
         for (name, ty) in [("qwen2", NORMAL), ("gemma4", NORMAL), ("gemma4", USER_DEFINED)] {
             let tokenizer = with(name, &["<b>", spelling], ty, &[]);

@@ -154,12 +154,10 @@ impl Vocabulary {
                 let key = format!("{role}_token_id");
                 // Some configurations write -1 for "none".
                 let listed = if config.value[&key] == -1 { None } else { config.counts(&key)? };
-                if let Some(id) = listed.iter().flatten().find(|&&id| id >= size && role != "pad") {
-                    return Err(config.invalid(format!("`{key}` is {id}, beyond the model's {size} tokens")));
-                }
+                // An id beyond the vocabulary is left over from another model, and transformers runs with it.
                 found.extend(listed.into_iter().flatten().filter(|&id| id < size));
             }
-            Ok(found)
+            Ok::<_, ImportError>(found)
         };
         for (role, name) in [("bos", "bos"), ("eos", "eos"), ("unk", "unknown"), ("pad", "padding")] {
             if let Some(&id) = ids_of(role)?.first() {
