@@ -67,6 +67,11 @@ pub(super) fn is_line_break(c: char) -> bool {
     matches!(c, '\r' | '\n')
 }
 
+/// `\p{N}`. The first test rules out most characters sooner than the second could.
+pub(super) fn is_number(c: char) -> bool {
+    c.is_numeric() && Class::of(c) == Class::Number
+}
+
 /// `\p{P}`.
 pub(super) fn is_punctuation(c: char) -> bool {
     match c.is_ascii() {

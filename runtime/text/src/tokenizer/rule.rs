@@ -20,10 +20,7 @@ impl Rule {
     #[inline]
     pub(super) fn first_piece(self, text: &str) -> usize {
         match self {
-            Self::Run(run) => run.match_len(text).unwrap_or_else(|| {
-                let mut starts = text.char_indices().skip(1).map(|(at, _)| at);
-                starts.find(|&at| run.match_len(&text[at..]).is_some()).unwrap_or(text.len())
-            }),
+            Self::Run(run) => run.first_piece(text),
             Self::TrailingSpaces => Some(text.trim_end().len()).filter(|&len| len > 0).unwrap_or(text.len()),
             Self::Gpt2 => gpt2_word(text),
             Self::Gpt4(rule) => rule.word(text),
@@ -46,15 +43,20 @@ impl Run {
         Self { contains, least: 1, most: usize::MAX, takes_space: false }
     }
 
-    #[inline]
-    fn match_len(self, text: &str) -> Option<usize> {
-        let end = |start: usize| {
-            let members = text[start..].chars().take(self.most).take_while(|&c| (self.contains)(c));
-            let (count, end) = members.fold((0, start), |(count, end), c| (count + 1, end + c.len_utf8()));
-            (count >= self.least).then_some(end)
-        };
-        let space = text.chars().next().filter(|c| self.takes_space && c.is_whitespace());
-        space.and_then(|space| end(space.len_utf8())).or_else(|| end(0))
+    fn first_piece(self, text: &str) -> usize {
+        for (at, _) in text.char_indices().filter(|&(_, c)| (self.contains)(c)) {
+            let members = text[at..].chars().take(self.most).take_while(|&c| (self.contains)(c));
+            if members.clone().nth(self.least - 1).is_none() {
+                continue;
+            }
+            let before = &text[..at];
+            let unspaced = before.strip_suffix(char::is_whitespace).filter(|_| self.takes_space);
+            return match unspaced.unwrap_or(before).len() {
+                0 => at + members.map(char::len_utf8).sum::<usize>(),
+                start => start,
+            };
+        }
+        text.len()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Pre-tokenizers: they cut text into the words within which merges happen.
 
-use super::class::{Class, Listed, is_line_break, is_punctuation};
+use super::class::{Class, Listed, is_line_break, is_number, is_punctuation};
 use super::rule::{Gpt4, Letters, Rule, Run};
 
 /// A way of cutting text into words: each stage cuts the pieces that the one before it left.
@@ -113,7 +113,7 @@ impl Split {
     }
 }
 
-const NUMBERS: Run = Run::of(|c| Class::of(c) == Class::Number);
+const NUMBERS: Run = Run::of(is_number);
 
 const GPT2: Stage =
     Stage(r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+", Rule::Gpt2);
