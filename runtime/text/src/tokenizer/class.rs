@@ -67,9 +67,9 @@ pub(super) fn is_line_break(c: char) -> bool {
     matches!(c, '\r' | '\n')
 }
 
-/// `\p{N}`. The first test rules out most characters sooner than the second could.
+/// `\p{N}`. Not `char::is_numeric`, whose version of Unicode is the compiler's.
 pub(super) fn is_number(c: char) -> bool {
-    c.is_numeric() && Class::of(c) == Class::Number
+    Class::of(c) == Class::Number
 }
 
 /// `\p{P}`.
