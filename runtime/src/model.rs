@@ -127,7 +127,7 @@ impl Model {
     /// The keys of its architecture that this release knows nothing of, and so ignores.
     #[doc(hidden)]
     pub fn unknown_keys(&self) -> Vec<&str> {
-        self.0.engine.unknown_keys()
+        self.engine.unknown_keys()
     }
 
     /// The bytes of the matrices that one decode step reads.

@@ -45,6 +45,21 @@ fn a_template_can_be_given_and_chatml_stands_in_for_none() {
 }
 
 #[test]
+fn a_template_that_would_drop_the_question_is_an_error() {
+    let desk = Desk::with("qwen2");
+    for (template, cause) in [
+        ("mistral-v3", "no Jinja template"),
+        ("{{ prompt }} Answer:", "never reads `messages`"),
+        ("{% for turn in messages %}{{ turn.role }}{% endfor %}", "ignores the messages"),
+    ] {
+        desk.edit("odd.gguf", |keys| _ = keys.set("tokenizer.chat_template", template));
+        for command in ["run", "chat"] {
+            desk.run_with(&format!("{command} odd.gguf"), &[], b"Hi").assert_fails(1, cause);
+        }
+    }
+}
+
+#[test]
 fn a_pre_tokenizer_can_be_named() {
     let desk = Desk::with("qwen2");
     desk.edit("old.gguf", |keys| _ = keys.remove("tokenizer.ggml.pre"));

@@ -23,7 +23,7 @@ impl Session {
     pub fn open(file: Vec<u8>, prepack: bool) -> Result<Self> {
         let model = Model::load(ModelFile::from_bytes(file)?, &LoadOptions::default().prepack(prepack))?;
         model.tokenizer()?;
-        model.chat_template()?;
+        model.chat_template()?.check_for_chat()?;
         let sizes = ContextOptions::default().batch(BATCH);
         let (sequence, workspace) = (model.sequence(&sizes)?, model.workspace(&sizes)?);
         Ok(Self { model, sequence, workspace, answer: None })

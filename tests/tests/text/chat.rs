@@ -148,7 +148,7 @@ fn no_handling_of_messages_makes_a_control_token() {
                 let (messages, options) = ([Message::assistant(a), Message::user(b)], ChatOptions::default());
                 let text = template.render(&tokenizer, &messages, options).unwrap();
                 let mut expected = tokenizer.encode(&text["<|im_start|>".len()..text.len() - "<|im_end|>".len()]);
-                expected.insert(0, id(&tokenizer, "<|im_start|>"));
+                expected.splice(..0, tokenizer.wanted_bos().into_iter().chain([id(&tokenizer, "<|im_start|>")]));
                 expected.push(id(&tokenizer, "<|im_end|>"));
                 prop_assert_eq!(template.encode(&tokenizer, &messages, options).unwrap(), expected, "{}", handling);
             });
@@ -222,7 +222,6 @@ fn a_template_cannot_leave_out_the_question_or_the_system_message() {
         ("mistral a".into(), "user", "plain text that starts `mistral a`"),
         ("<!DOCTYPE html><style>p { margin: 0 }</style>".into(), "user", "`<!DOCTYPE html>"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n".into(), "user", "Git LFS"),
-        ("{{ bos_token }}{{ prompt }}".into(), "user", "ignores the messages"),
         ("{{ messages[0].content }}{{ messages[1].content }}".into(), "user", "ignores the messages"),
         (looped("{% for part in turn.content %}{{ part.text }}{% endfor %}"), "user", "as plain text"),
         (looped("{% if turn.role != 'system' %}{{ turn.content }}{% endif %}"), "system", "no place"),
@@ -382,7 +381,7 @@ fn any_source_renders_or_fails() {
     let noise = r#"(\{\{|\{% set|\{%)( |a|1|é|'|'b'|[-+*~=|.,#()\[\]{}]|\}\}|%\}|raw|if){0,10}(\}\}|%\})?"#;
     let (tokenizer, rendered) = (load("qwen2"), Cell::new(0));
     proptest!(seeded(CASES), |(source in prop_oneof![7 => well_formed, 1 => noise])| {
-        match encode(&format!("{source}{{{{ messages[0].content }}}}"), &tokenizer, &[Message::user("Hi")]) {
+        match encode(&source, &tokenizer, &[Message::user("Hi")]) {
             Ok(_) => rendered.set(rendered.get() + 1),
             Err(TokenError::InvalidTemplate { reason } | TokenError::TemplateFailed { reason }) => {
                 // What a caught panic turns into.

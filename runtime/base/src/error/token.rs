@@ -46,18 +46,12 @@ pub enum TokenError {
         printable(reason)
     )]
     InvalidTemplate { reason: String },
-    /// The chat template raised an exception, met an error or passed a limit.
+    /// The chat template raised an exception, met an error, passed a limit or left out a message.
     #[error(
         "the chat template failed on these messages: {}; change them, or give another with `--template FILE`",
         printable(reason)
     )]
     TemplateFailed { reason: String },
-    /// The chat template writes the same whatever a message says.
-    #[error(
-        "the chat template leaves out the {role} message: {}; give another with `--template FILE`",
-        printable(reason)
-    )]
-    MessageLeftOut { role: &'static str, reason: String },
     /// A sampling option is out of its range.
     #[error("the {option} is {value}, but must be a finite number {allowed}")]
     InvalidSampling { option: &'static str, value: f32, allowed: &'static str },

@@ -14,7 +14,8 @@ use crate::failure::Result;
 use crate::output;
 use crate::progress::ImportBars;
 
-pub const MODEL_HELP: &str = "A GGUF file, a Hugging Face folder, or a hub id: owner/repo or owner/repo:TYPE";
+pub const MODEL_HELP: &str =
+    "A GGUF file, a Hugging Face folder, a hub id (owner/repo[@REVISION][:TYPE]) or its address";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engine")]

@@ -56,6 +56,9 @@ impl TextArgs {
                 None if uses_template => with_own_template(model.clone())?,
                 None => model.clone(),
             };
+            if uses_template {
+                model.chat_template()?.check_for_chat()?;
+            }
             engine.context(&model, None)
         });
         // This finds the work done, unless it failed or there was no thread for it.

@@ -165,8 +165,8 @@ impl ChatTemplate {
     /// and the template does not start with it, one is added.
     ///
     /// # Errors
-    /// [`TokenError::MessageLeftOut`] if the template ignores the last question or a system message, or as for
-    /// [`render`](Self::render).
+    /// [`TokenError::TemplateFailed`] if the template ignores the last question or a system message, unless it
+    /// is Jinja that never names `messages`; or as for [`render`](Self::render).
     pub fn encode(
         &self,
         tokenizer: &Tokenizer,
@@ -197,6 +197,15 @@ impl ChatTemplate {
             self.render(tokenizer, &[Message::user("Hello")], ChatOptions::default().thinking(thinking)).ok()
         };
         render(true) != render(false)
+    }
+
+    /// Refuses the one kind of template that [`encode`](Self::encode) lets leave out a question.
+    #[doc(hidden)]
+    pub fn check_for_chat(&self) -> Result<(), TokenError> {
+        if renderer::ignores_messages(&self.source) {
+            return Err(renderer::leaves_out(Role::User, "it never reads `messages`"));
+        }
+        Ok(())
     }
 
     fn compile(&self) -> Result<Program<'_>, TokenError> {

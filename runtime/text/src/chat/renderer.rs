@@ -30,8 +30,10 @@ impl Renderer<'_> {
         let rendered = self.render(messages)?;
         // All further renderings share one budget.
         let for_probes = self.budget(messages);
-        if let Some(role) = self.left_out(messages, &rendered, &for_probes) {
-            return Err(TokenError::MessageLeftOut { role: role.name(), reason: self.why_left_out(role) });
+        if !ignores_messages(self.source)
+            && let Some(role) = self.left_out(messages, &rendered, &for_probes)
+        {
+            return Err(leaves_out(role, &self.why_left_out(role)));
         }
         let (mut tokens, has_foreign_control) = self.tokens(&rendered);
         if has_foreign_control && self.loses_own_control(messages, &for_probes) {
@@ -139,7 +141,7 @@ impl Renderer<'_> {
         let start: String = source.chars().take(40).collect();
         if source.starts_with("version https://git-lfs") {
             "it is a Git LFS pointer, and not the file that this stands for".into()
-        } else if !source.contains("{{") && !source.contains("{%") {
+        } else if !has_tags(source) {
             format!("it is no Jinja template, but plain text that starts `{start}`")
         } else if role == Role::System {
             "it has no place for one there, so put that text in a question".into()
@@ -147,4 +149,17 @@ impl Renderer<'_> {
             "it ignores the messages, or does not take their content as plain text".into()
         }
     }
+}
+
+pub(super) fn leaves_out(role: Role, cause: &str) -> TokenError {
+    TokenError::TemplateFailed { reason: format!("it leaves out the {} message, since {cause}", role.name()) }
+}
+
+/// Whether `source` is Jinja that never names the messages. A program may render that on purpose.
+pub(super) fn ignores_messages(source: &str) -> bool {
+    has_tags(source) && !source.contains("messages")
+}
+
+fn has_tags(source: &str) -> bool {
+    source.contains("{{") || source.contains("{%")
 }
