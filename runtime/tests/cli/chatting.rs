@@ -64,7 +64,7 @@ fn ctrl_c_stops_the_answer_and_not_the_chat() {
 
 #[test]
 fn unmarked_utf16_needs_its_encoding_named() {
-    let (desk, text) = (Desk::with("qwen2"), "Привет\nПока\n");
+    let (desk, text) = (Desk::with("qwen2"), "Привет, мир\nПока\n");
     let unmarked = &utf16(text)[2..];
     assert_eq!(chat(&desk, "--encoding utf-16le", unmarked).text(), chat(&desk, "", text).text());
     let ran = chat(&desk, "", unmarked);
@@ -80,6 +80,8 @@ fn a_line_that_is_not_understood_is_skipped_and_fails_the_status() {
         (&b"caf\xe9 \xff noir"[..], "byte 7, on line 2, is not valid UTF-8"),
         (b"caf\xc3", "byte 7, on line 2"),
         (b"\"\"\"\n\xe9\nnoir\"\"\"", "on line 3"),
+        (b"a\0b", "byte 5 is zero"),
+        (b"/undo 2", "one turn"),
         (b"/udno", "there is no command /udno"),
         (b"/save", "needs the name of a file"),
     ] {
@@ -98,6 +100,7 @@ fn a_message_can_have_several_lines() {
         ("\"\"\"\n  a\n\n/exit\n\"\"\"\n", "  a\n\n/exit"),
         ("\"\"\"a\r\nb\"\"\"\r\n", "a\nb"),
         ("\"\"\"\n/udno", "/udno"),
+        ("\"\"\"/udno\"\"\"\n", "/udno"),
         ("\"\"\"a\"\"\" is a docstring\n", "\"\"\"a\"\"\" is a docstring"),
     ] {
         let (ran, expected) = (chat(&desk, "", input), run(&[message]));
@@ -114,14 +117,44 @@ fn a_message_can_have_several_lines() {
 }
 
 #[test]
+fn instructions_can_be_removed_and_are_refused_if_the_template_takes_none() {
+    let desk = Desk::with("qwen2");
+    assert_eq!(
+        chat(&desk, "--system Old", "/system \"\"\nHi\n").prompt_lengths(),
+        chat(&desk, "", "Hi\n").prompt_lengths()
+    );
+    desk.write("plain", "{% for m in messages if m.role != 'system' %}{{ m.content }}{% endfor %}");
+    chat(&desk, "--template plain --state s", "Hi\n/system Rhyme.\n").assert_fails(1, "system message");
+    assert_eq!(chat(&desk, "--template plain --state s", "Hi\n").status, Some(0));
+}
+
+#[test]
+fn a_state_keeps_its_tokens_if_the_instructions_go_with_the_last_question() {
+    let desk = Desk::with("qwen2");
+    let instructions = "{% if loop.last and m.role == 'user' %}{{ messages[0].content }}{% endif %}";
+    desk.write(
+        "late",
+        format!("{{% for m in messages[1:] %}}[{instructions}{{{{ m.content }}}}]{{% endfor %}}"),
+    );
+    let ran = chat(&desk, "--template late --system Rhyme. --state s", "1234\n5678\n9\n");
+    assert!(prompt_counts(&ran.stderr)[2][1] > 6, "{}", ran.stderr);
+}
+
+#[test]
 fn a_conversation_can_be_saved_and_loaded() {
     let desk = Desk::with("lfm2");
     let whole = chat(&desk, "--system Rhyme.", "One\nTwo\n");
     let first = chat(&desk, "--system Rhyme.", "/save my chat\nOne\n/save my chat\nLater\n/undo\n");
-    let second = chat(&desk, "", "Other\n/load my chat\nTwo\n");
+    let second = chat(&desk, "", "Other\n/load 'my chat'\nTwo\n");
     assert!(first.status == Some(0) && second.stderr.contains("loaded 1 turn from my chat"));
     let [evaluated, reused] = prompt_counts(&second.stderr)[1];
     assert!(evaluated + reused == whole.prompt_lengths()[1] && reused >= whole.prompt_lengths()[0]);
+
+    desk.run("run m.gguf --raw x -n 1 --state raw").text();
+    chat(&desk, "--state s", "One\nTwo\n").text();
+    let state = desk.read("s");
+    chat(&desk, "--state s", "/load my chat\n/load raw\n").assert_fails(1, "raw holds no conversation");
+    assert!(desk.read("s") == state);
 
     desk.write("notes", "Mine.");
     chat(&desk, "", "/save notes\n").assert_fails(1, "notes exists");

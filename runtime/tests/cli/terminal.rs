@@ -95,12 +95,13 @@ fn a_full_context_brings_an_offer_to_forget() {
     let desk = Desk::with("qwen2");
     let (question, mut terminal) = ("1,".repeat(35) + "\r", Terminal::chat(&desk, "-n 4 --ctx 150"));
     terminal.enter(question.repeat(2));
-    terminal.wait_for("Forget the oldest turn? [Y/n]");
+    terminal.wait_for("Forget the oldest turn? [y/N]");
     terminal.keyboard.write_all(b"/save s\r").unwrap();
     terminal.wait_for("the context is full");
     terminal.wait_for("saved 1 turn ");
+    terminal.enter(question.clone() + "\r");
+    terminal.wait_for("the context is full");
     terminal.enter(question + "y\r");
-    terminal.wait_for("forgot the oldest turn");
-    assert!(!terminal.wait_for("reply: ").contains("error"));
+    assert!(terminal.wait_for("forgot the oldest turn").contains("reply: "));
     terminal.leave();
 }

@@ -82,6 +82,9 @@ fn markers_are_control_tokens_though_the_file_calls_them_user_defined() {
     let tokenizer = with("qwen2", &tokens, USER_DEFINED, &[("bos", 2), ("eot", 6)]);
     assert_eq!(tokenizer.encode(&tokens.concat()), [3, 4, 5, 6]);
     assert_eq!(tokenizer.encode_with_controls(&tokens.concat()), [0, 1, 2, 3, 4, 5, 6]);
+    assert_eq!(tokenizer.decode(&[0, 1, 2]), tokens[..3].concat());
+    let turns = with("qwen2", &["[INST]", "[/INST]", "<start_of_turn>", "<|turn>", "[b]"], USER_DEFINED, &[]);
+    assert_eq!(controls(&turns), [0, 1, 2, 3]);
 }
 
 #[test]

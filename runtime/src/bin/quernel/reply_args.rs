@@ -27,9 +27,9 @@ pub struct ReplyArgs {
     #[arg(long, visible_alias = "temperature", value_name = "X")]
     #[arg(help = help("Temperature; 0 is greedy", Sampling::default().temperature))]
     temp: Option<f32>,
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = or_unset::<usize>)]
     #[arg(help = help("Keep this many of the likeliest tokens; 0 keeps all", Sampling::default().top_k))]
-    top_k: Option<usize>,
+    top_k: Option<OrUnset<usize>>,
     #[arg(long, value_name = "X")]
     #[arg(help = help("Keep the fewest tokens whose probabilities reach this sum", Sampling::default().top_p))]
     top_p: Option<f32>,
@@ -88,7 +88,7 @@ impl ReplyArgs {
 
     fn sampling(&self, mut sampling: Sampling) -> Sampling {
         sampling.temperature = self.temp.unwrap_or(sampling.temperature);
-        sampling.top_k = self.top_k.unwrap_or(sampling.top_k);
+        sampling.top_k = self.top_k.map_or(sampling.top_k, Option::unwrap_or_default);
         sampling.top_p = self.top_p.unwrap_or(sampling.top_p);
         sampling.min_p = self.min_p.unwrap_or(sampling.min_p);
         sampling.repeat_penalty = self.repeat_penalty.unwrap_or(sampling.repeat_penalty);

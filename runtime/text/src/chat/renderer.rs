@@ -118,7 +118,8 @@ impl Renderer<'_> {
                 messages[index].role == role && !messages[index].content.trim().is_empty()
             })
         };
-        let mut system = with_role(Role::System);
+        // Some templates put the instructions with the question that is about to be answered.
+        let mut system = with_role(Role::System).filter(|_| self.options.generation_prompt);
         let needed = [with_role(Role::User).next_back(), system.next(), system.next_back()];
         let is_left_out = |&index: &usize| {
             let text = messages[index].content.trim();

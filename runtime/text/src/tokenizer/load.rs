@@ -59,7 +59,7 @@ impl Tokenizer {
             return Err(wrong(TOKENS, format!("1 to {MAX_TOKENS} tokens"), tokens.len()).into());
         }
         let specials = Specials::read(file, tokens, scheme)?;
-        let Tokens { vocabulary, fallback, unknown } =
+        let Tokens { vocabulary, fallback, unknown, promoted } =
             Tokens::read(file, tokens, scheme.spelling, &specials)?;
         let ranks = match scheme.is_sentencepiece {
             true => read_scores(file, vocabulary.len())?,
@@ -78,6 +78,7 @@ impl Tokenizer {
             controls: Matcher::new(&vocabulary, Kind::Control),
             fallback,
             unknown,
+            promoted,
             joins_space: match scheme.spelling {
                 Spelling::Text => bytes_before_spaces(&vocabulary),
                 Spelling::ByteLevel => [true; 256],
@@ -111,6 +112,7 @@ struct Tokens {
     vocabulary: Vocabulary,
     fallback: [Option<u32>; 256],
     unknown: Option<u32>,
+    promoted: Vec<u32>,
 }
 
 impl Tokens {
@@ -125,7 +127,7 @@ impl Tokens {
         let mut bytes = Vec::with_capacity(8 * tokens.len());
         let mut bounds = Vec::with_capacity(tokens.len() + 1);
         let mut kinds = Vec::with_capacity(tokens.len());
-        let (mut fallback, mut unknown) = ([None; 256], None);
+        let (mut fallback, mut unknown, mut promoted) = ([None; 256], None, Vec::new());
         let mut buffer = [0; MAX_TOKEN_BYTES];
         bounds.push(0);
         for (id, token) in (0u32..).zip(tokens) {
@@ -136,7 +138,11 @@ impl Tokens {
             let bad_type = || faulty(TYPES, "integers from 1 to 6");
             let given = types.as_mut().and_then(Iterator::next);
             let given = given.map(|ty| ty.as_u64().and_then(|ty| ty.try_into().ok()).ok_or_else(bad_type));
-            let mut ty = specials.token_type(id, written, given.transpose()?);
+            let given = given.transpose()?;
+            let mut ty = specials.token_type(id, written, given);
+            if given == Some(token_type::USER_DEFINED) && ty == token_type::CONTROL {
+                promoted.push(id);
+            }
             // Ollama calls the fallback bytes normal tokens.
             if ty == token_type::NORMAL
                 && spelling == Spelling::Text
@@ -172,7 +178,7 @@ impl Tokens {
             kinds.push(kind);
             bounds.push(u32::try_from(bytes.len()).map_err(|_| faulty(TOKENS, "under 4 GiB in all"))?);
         }
-        Ok(Self { vocabulary: Vocabulary::new(bytes, bounds, kinds), fallback, unknown })
+        Ok(Self { vocabulary: Vocabulary::new(bytes, bounds, kinds), fallback, unknown, promoted })
     }
 }
 

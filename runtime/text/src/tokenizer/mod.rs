@@ -48,6 +48,8 @@ pub struct Tokenizer {
     fallback: [Option<u32>; 256],
     /// The token for a character that cannot be written in bytes either.
     unknown: Option<u32>,
+    /// The control tokens that the file calls user-defined, and so expects a reader to see. Sorted.
+    promoted: Vec<u32>,
     /// The bytes that some token has before a space.
     joins_space: [bool; 256],
     space_prefix: SpacePrefix,
@@ -165,19 +167,16 @@ impl Tokenizer {
     /// What a reader sees of `token`.
     pub(super) fn shown_bytes(&self, token: u32) -> &[u8] {
         match self.vocabulary.kind(token) {
-            Some(Kind::Control)
-                if token_type::is_tool_marker(self.token_bytes(token)) && !self.is_end(token) =>
-            {
-                self.token_bytes(token)
-            }
-            Some(Kind::Control) if !self.marks_thinking(token) => &[],
+            Some(Kind::Control) if !self.is_shown_control(token) => &[],
             Some(Kind::Unused) => &[],
             _ => self.token_bytes(token),
         }
     }
 
-    fn marks_thinking(&self, token: u32) -> bool {
-        THINKING_MARKERS.contains(&self.token_bytes(token))
+    fn is_shown_control(&self, token: u32) -> bool {
+        let spelling = self.token_bytes(token);
+        let is_markup = token_type::is_tool_marker(spelling) || self.promoted.binary_search(&token).is_ok();
+        THINKING_MARKERS.contains(&spelling) || is_markup && !self.is_end(token)
     }
 
     /// The spellings of the control tokens that mark thinking.

@@ -60,6 +60,9 @@ const INFILL: [(&str, &[&str], bool); 6] = [
     ("fim_sep", &["<|file_sep|>", "<|plamo:file_separator|>"], true),
 ];
 
+/// Tokens that start a turn, and have no bars to show it.
+const TURN_MARKERS: [&[u8]; 4] = [b"[INST]", b"[/INST]", b"<start_of_turn>", b"<|turn>"];
+
 /// In a vocabulary with one of these, `</s>` is a tag of HTML.
 const WITH_HTML_TAGS: [&str; 3] = ["<|tool_response>", "<|plamo:eos|>", "<rfl:parameter name=\""];
 
@@ -132,7 +135,11 @@ impl Specials {
         if !may_be_marker(written) {
             return given.unwrap_or(NORMAL);
         }
-        let is_marker = || self.named.binary_search(&id).is_ok() || token_type::looks_like_control(written);
+        let is_marker = || {
+            self.named.binary_search(&id).is_ok()
+                || token_type::looks_like_control(written)
+                || TURN_MARKERS.contains(&written)
+        };
         match given {
             _ if self.spelled.binary_search(&id).is_ok() => CONTROL,
             None if Some(id) == self.unknown && !is_marker() => UNKNOWN,

@@ -1,6 +1,6 @@
 //! The commands within `chat`.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use quernel::printable;
 
@@ -8,7 +8,7 @@ use crate::failure::{Result, failed};
 
 pub const HELP: &str = r#"/undo           Forget the last question and its answer
 /clear          Forget the conversation, except for its instructions
-/system [TEXT]  Set the instructions, or show them
+/system [TEXT]  Show the instructions, or set them; "" removes them
 /save FILE      Save the conversation
 /load FILE      Continue a saved conversation
 /exit, Ctrl-D   Leave
@@ -22,8 +22,8 @@ pub enum Command<'a> {
     Clear,
     ShowSystem,
     SetSystem(&'a str),
-    Save(&'a Path),
-    Load(&'a Path),
+    Save(PathBuf),
+    Load(PathBuf),
 }
 
 /// `None` for a line that is meant for the model, such as one about `/usr/bin`.
@@ -36,12 +36,16 @@ pub fn parse(line: &str) -> Result<Option<Command<'_>>> {
         ("help" | "?", "") => Command::Help,
         ("exit" | "quit" | "bye", "") => Command::Exit,
         ("undo", "") => Command::Undo,
+        ("undo", count) if count.parse::<usize>().is_ok() => {
+            return failed("/undo forgets one turn; repeat it for more");
+        }
         ("clear", "") => Command::Clear,
         ("system", "") => Command::ShowSystem,
+        ("system", r#""""#) => Command::SetSystem(""),
         ("system", text) => Command::SetSystem(text),
         ("save" | "load", "") => return failed(format!("/{name} needs the name of a file")),
-        ("save", path) => Command::Save(path.as_ref()),
-        ("load", path) => Command::Load(path.as_ref()),
+        ("save", path) => Command::Save(as_typed(path)),
+        ("load", path) => Command::Load(as_typed(path)),
         (_, "") if name.chars().all(|c| c.is_ascii_alphabetic() || c == '_') => {
             let name = printable(name);
             return failed(format!(
@@ -50,4 +54,10 @@ pub fn parse(line: &str) -> Result<Option<Command<'_>>> {
         }
         _ => return Ok(None),
     }))
+}
+
+/// A path as people write it for a shell: perhaps in quotes, or from `~`.
+fn as_typed(path: &str) -> PathBuf {
+    let path = path.trim_matches(['"', '\'']);
+    path.strip_prefix("~/").zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest))
 }

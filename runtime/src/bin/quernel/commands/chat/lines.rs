@@ -45,7 +45,12 @@ impl Lines {
             let config = Config::builder().auto_add_history(true).behavior(Behavior::PreferTerm).build();
             Reader::Terminal(Box::new(DefaultEditor::with_config(config).map_err(broken)?))
         } else {
-            Reader::Piped(Pipe { source: input.open(DASH)?, partial: String::new(), fault: None })
+            Reader::Piped(Pipe {
+                source: input.open(DASH)?,
+                partial: String::new(),
+                fault: None,
+                has_lines: false,
+            })
         };
         Ok(Self { reader, limit, ahead: VecDeque::new() })
     }
@@ -63,21 +68,29 @@ impl Lines {
 
     /// The line itself, or the block that it opens.
     pub fn starting_with(&mut self, line: String) -> Result<Entry> {
-        match line.trim_start().strip_prefix(FENCE).filter(|rest| !rest.contains(FENCE)) {
-            Some(start) => self.block(start.into()),
-            None => Ok(Entry::Line(line)),
+        let Some(start) = line.trim_start().strip_prefix(FENCE) else { return Ok(Entry::Line(line)) };
+        match start.trim_end().split_once(FENCE) {
+            None => self.block(start.into()),
+            Some((text, "")) => Ok(Entry::Block(text.trim_matches('\n').into())),
+            Some(_) => Ok(Entry::Line(line)),
         }
     }
 
-    /// Asks for yes or no. Any other answer was typed ahead, so it counts as no and is kept.
-    pub fn confirm(&mut self, question: &str) -> Result<bool> {
-        let entry = self.line(&format!("{question} [Y/n] "))?;
-        match &entry {
-            Entry::Line(line) if matches!(&*line.trim().to_lowercase(), "" | "y" | "yes") => return Ok(true),
-            Entry::Line(line) if matches!(&*line.trim().to_lowercase(), "n" | "no") => {}
-            _ => self.ahead.push_front(entry),
-        }
-        Ok(false)
+    /// Asks for yes or no, and gives `None` for Ctrl-C or Ctrl-D. Any other answer was typed ahead, so it counts as
+    /// no and is kept.
+    pub fn confirm(&mut self, question: &str) -> Result<Option<bool>> {
+        let entry = self.line(&format!("{question} [y/N] "))?;
+        let answer = match &entry {
+            Entry::Line(line) => match &*line.trim().to_lowercase() {
+                "y" | "yes" => return Ok(Some(true)),
+                "n" | "no" => return Ok(Some(false)),
+                _ => Some(false),
+            },
+            Entry::Block(_) | Entry::Unreadable(_) => Some(false),
+            Entry::Abandoned | Entry::End => None,
+        };
+        self.ahead.push_front(entry);
+        Ok(answer)
     }
 
     /// Reads up to a line that ends with the fence, or to the end of the input.
@@ -126,7 +139,8 @@ fn edit(editor: &mut DefaultEditor, prompt: &str) -> Result<Entry> {
         }
         Err(ReadlineError::Eof) => Ok(Entry::End),
         Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
-            let message = "the terminal sent a byte that is not UTF-8; set it to UTF-8, and type that again";
+            let message = "the terminal sent a byte that is not UTF-8, so the line and any typed ahead are lost; \
+                           set it to UTF-8, and type them again";
             Ok(Entry::Unreadable(Failure::Failed(message.into())))
         }
         Err(error) => Err(broken(error)),
@@ -144,6 +158,8 @@ struct Pipe {
     partial: String,
     /// What is wrong with it.
     fault: Option<TextError>,
+    /// Whether any line has ended. Until then a zero means that the input is not text at all.
+    has_lines: bool,
 }
 
 impl Pipe {
@@ -156,16 +172,18 @@ impl Pipe {
         }
         let mut text = String::new();
         let fault = self.source.read_some(&mut text)?.err();
-        if let Some(error @ (TextError::Binary { .. } | TextError::Utf32)) = fault {
+        let has_zero = matches!(fault, Some(TextError::Binary { .. } | TextError::Utf32));
+        if let Some(error) = fault.filter(|_| has_zero && !self.has_lines) {
             return Err(self.source.undecodable(error));
         }
         for part in text.split_inclusive('\n') {
             self.partial.push_str(part);
+            self.fault = self.fault.or(fault.filter(|_| has_zero && part.contains('\0')));
             if part.ends_with('\n') {
                 entries.push_back(self.take_line());
             }
         }
-        if fault.is_some() {
+        if fault.is_some() && !has_zero {
             self.partial.push(char::REPLACEMENT_CHARACTER);
             self.fault = self.fault.or(fault);
         }
@@ -174,6 +192,7 @@ impl Pipe {
 
     fn take_line(&mut self) -> Entry {
         let line = std::mem::take(&mut self.partial);
+        self.has_lines = true;
         match self.fault.take() {
             Some(error) => Entry::Unreadable(self.source.undecodable(error)),
             None => Entry::Line(line.lines().collect()),

@@ -135,10 +135,7 @@ impl Chat<'_> {
                 messages => messages.iter().for_each(|message| output::quote(&message.content)),
             },
             Command::SetSystem(start) => match self.lines.starting_with(start.into())? {
-                Entry::Line(text) | Entry::Block(text) => {
-                    self.conversation.set_instructions(vec![Message::system(text)]);
-                    self.keep("the instructions are set")?;
-                }
+                Entry::Line(text) | Entry::Block(text) => self.set_instructions(text)?,
                 Entry::Unreadable(failure) => self.skip(failure)?,
                 Entry::Abandoned | Entry::End => {}
             },
@@ -155,17 +152,33 @@ impl Chat<'_> {
                 self.keep("forgot the conversation")?;
             }
             Command::Save(path) => {
-                state::check_replaceable(path, self.context.model())?;
-                state::save_conversation(path, &mut self.context, &self.conversation.messages)?;
-                output::note(format!("saved {} to {}", self.turns(), output::shown(path)));
+                state::check_replaceable(&path, self.context.model())?;
+                state::save_conversation(&path, &mut self.context, &self.conversation.messages)?;
+                output::note(format!("saved {} to {}", self.turns(), output::shown(&path)));
             }
             Command::Load(path) => {
-                self.conversation.messages = state::load(path, &mut self.context)?;
-                self.is_unanswered = false;
-                self.keep(&format!("loaded {} from {}", self.turns(), output::shown(path)))?;
+                let messages = state::load(&path, &mut self.context)?;
+                if messages.is_empty() {
+                    return failed(format!("{} holds no conversation", output::shown(&path)));
+                }
+                (self.conversation.messages, self.is_unanswered) = (messages, false);
+                output::note(format!("loaded {} from {}", self.turns(), output::shown(&path)));
             }
         }
         Ok(())
+    }
+
+    fn set_instructions(&mut self, text: String) -> Result {
+        if text.trim().is_empty() {
+            self.conversation.set_instructions(Vec::new());
+            return self.keep("there are no instructions now");
+        }
+        // Some templates take none, and would then refuse every question.
+        let [instructions, question] = [Message::system(text), Message::user("Hello")];
+        self.context.canceller().reset();
+        self.context.chat_prompt(&[instructions.clone(), question], &self.options)?;
+        self.conversation.set_instructions(vec![instructions]);
+        self.keep("the instructions are set")
     }
 
     fn turns(&self) -> String {
@@ -185,52 +198,63 @@ impl Chat<'_> {
         state::save_conversation(path, &mut self.context, &self.conversation.messages)
     }
 
-    /// Adds the question and its answer to the conversation, or neither.
+    /// Changes the conversation only if the question gets an answer.
     fn ask(&mut self, question: String) -> Result {
-        self.conversation.messages.push(Message::user(question));
+        let mut next = self.conversation.clone();
+        next.messages.push(Message::user(question));
+        self.is_unanswered = true;
         self.context.canceller().reset();
         IS_ANSWERING.store(true, Ordering::SeqCst);
-        let answer = self.make_room().and_then(|()| self.answer());
+        let answer = self.answer(&mut next);
         IS_ANSWERING.store(false, Ordering::SeqCst);
-        self.is_unanswered = !answer.as_ref().is_ok_and(|text| !text.is_empty());
-        if self.is_unanswered {
-            self.conversation.messages.pop();
-            answer?;
-        } else {
-            self.conversation.messages.push(Message::assistant(answer?));
+        let (answer, kept) = (answer?, state::turns(&next.messages) - 1);
+        if answer.is_empty() {
+            return Ok(());
+        }
+        let forgotten = state::turns(&self.conversation.messages) - kept;
+        next.messages.push(Message::assistant(answer));
+        (self.conversation, self.is_unanswered) = (next, false);
+        if forgotten > 0 {
+            return self.keep(&format!("forgot {}, to make room", oldest(forgotten)));
         }
         self.save_state()
     }
 
-    fn make_room(&mut self) -> Result {
+    /// Returns whether the question still stands.
+    fn make_room(&mut self, conversation: &mut Conversation) -> Result<bool> {
         if !self.args.drop_oldest && !self.lines.is_terminal() {
-            return Ok(());
+            return Ok(true);
         }
-        let turns = match self.conversation.excess(&self.context, &self.options) {
+        let turns = match conversation.excess(&self.context, &self.options) {
             // The answer then stops at once.
-            Ok(0) | Err(Error::Cancelled) => return Ok(()),
+            Ok(0) | Err(Error::Cancelled) => return Ok(true),
             turns => turns?,
         };
-        let oldest = if turns == 1 { "the oldest turn".into() } else { format!("the {turns} oldest turns") };
-        if self.args.drop_oldest
-            || self.lines.confirm(&format!("The context is nearly full. Forget {oldest}?"))?
-        {
-            self.conversation.forget_oldest(turns);
-            output::note(format!("forgot {oldest}, to make room"));
+        let question = format!("The context is nearly full. Forget {}?", oldest(turns));
+        let agrees = if self.args.drop_oldest { Some(true) } else { self.lines.confirm(&question)? };
+        if agrees == Some(true) {
+            conversation.forget_oldest(turns);
         }
-        Ok(())
+        Ok(agrees.is_some())
     }
 
-    fn answer(&mut self) -> Result<String> {
+    fn answer(&mut self, conversation: &mut Conversation) -> Result<String> {
+        if !self.make_room(conversation)? {
+            return Ok(String::new());
+        }
         let (capacity, asked) = (self.context.capacity(), Instant::now());
-        let remedy = match state::turns(&self.conversation.messages) {
-            1 => "ask for less, or start again with a larger --ctx",
-            _ => "use /undo or /clear, or start again with --drop-oldest or a larger --ctx",
-        };
-        let reply = match self.context.answer(&self.conversation.messages, &self.options) {
-            Err(Error::ContextFull { needed, .. }) => failed(format!(
-                "the context is full: this turn needs at least {needed} tokens of {capacity}; {remedy}"
-            )),
+        let reply = match self.context.answer(&conversation.messages, &self.options) {
+            Err(Error::ContextFull { needed, .. }) => {
+                // So that /undo frees a turn, as the remedy says.
+                self.is_unanswered = false;
+                let remedy = match state::turns(&conversation.messages) {
+                    1 => "ask for less, or start again with a larger --ctx",
+                    _ => "use /undo or /clear, or start again with --drop-oldest or a larger --ctx",
+                };
+                failed(format!(
+                    "the context is full: this turn needs at least {needed} tokens of {capacity}; {remedy}"
+                ))
+            }
             generation => reply::show(generation?, asked),
         }?;
         if reply.filled_context {
@@ -238,4 +262,8 @@ impl Chat<'_> {
         }
         Ok(reply.text)
     }
+}
+
+fn oldest(turns: usize) -> String {
+    if turns == 1 { "the oldest turn".into() } else { format!("the {turns} oldest turns") }
 }

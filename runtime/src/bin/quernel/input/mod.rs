@@ -1,13 +1,18 @@
 //! Text from files and from standard input.
 
+mod limit;
+mod unread;
+
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal};
 use std::path::Path;
 
-use quernel::{TextError, Tokenizer};
+use quernel::TextError;
 use quernel_text::{Encoding, TextDecoder};
 
-use crate::failure::{Failure, Result, failed};
+pub use self::limit::Limit;
+pub use self::unread::warn_if_unread;
+use crate::failure::{Failure, Result};
 use crate::output;
 
 /// Stands for standard input.
@@ -71,7 +76,7 @@ impl Source {
         Ok(())
     }
 
-    /// Appends what has arrived, up to any bytes that are not text. Reading can go on after those.
+    /// Appends what has arrived of a line, up to any bytes that are not text. Reading can go on after those.
     pub fn read_some(&mut self, text: &mut String) -> Result<std::result::Result<(), TextError>> {
         if std::mem::take(&mut self.is_typed) {
             let end = if cfg!(windows) { "Ctrl-Z" } else { "Ctrl-D" };
@@ -81,6 +86,7 @@ impl Source {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => return Ok(Ok(())),
             bytes => bytes.map_err(|error| unreadable(&self.name, &error))?,
         };
+        bytes = bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or(bytes);
         let arrived = bytes.len();
         self.has_ended = arrived == 0;
         let outcome = self.decoder.decode(&mut bytes, self.has_ended, text);
@@ -90,65 +96,11 @@ impl Source {
     }
 
     pub fn undecodable(&self, error: TextError) -> Failure {
-        let name = &self.name;
-        Failure::Failed(format!("cannot read {name} as text: {error}, or name its encoding with --encoding"))
+        let remedy = if error == TextError::Utf32 { "" } else { ", or name its encoding with --encoding" };
+        Failure::Failed(format!("cannot read {} as text: {error}{remedy}", self.name))
     }
 }
 
 pub fn unreadable(name: &str, cause: &dyn std::error::Error) -> Failure {
     Failure::Failed(format!("cannot read {name}: {cause}"))
-}
-
-/// The most bytes that are read for so many tokens.
-#[derive(Clone, Copy)]
-pub struct Limit {
-    pub bytes: usize,
-    tokens: usize,
-}
-
-impl Limit {
-    /// So much is cheap to read, and then its tokens can be counted.
-    const LEAST: usize = 1 << 20;
-
-    pub fn new(tokenizer: &Tokenizer, tokens: usize) -> Self {
-        Self { bytes: tokens.saturating_mul(tokenizer.longest_token()).max(Self::LEAST), tokens }
-    }
-
-    pub fn check_prompt(self, text: &str) -> Result {
-        if text.len() <= self.bytes {
-            return Ok(());
-        }
-        let (size, tokens) = (output::size(self.bytes as u64), self.tokens);
-        failed(format!(
-            "the prompt is over {size}, but the context holds {tokens} tokens; shorten it or raise --ctx"
-        ))
-    }
-}
-
-/// Whether standard input has bytes waiting, or is a pipe that may yet get some. It reads none.
-#[cfg(unix)]
-fn is_waiting() -> bool {
-    use rustix::event::{PollFd, PollFlags, Timespec, poll};
-    use rustix::fs::{FileType, fstat};
-
-    /// Time for a parent that has nothing to say to close the pipe.
-    const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
-
-    let stdin = io::stdin();
-    let is_pipe = fstat(&stdin).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_fifo());
-    let is_open = is_pipe && poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&PATIENCE)) == Ok(0);
-    is_open || !stdin.is_terminal() && rustix::io::ioctl_fionread(&stdin).is_ok_and(|bytes| bytes > 0)
-}
-
-/// Other systems are not asked.
-#[cfg(not(unix))]
-fn is_waiting() -> bool {
-    false
-}
-
-/// Warns if text was sent to a command that had its own, and says which `argument` would read it.
-pub fn warn_if_unread(argument: &str) {
-    if is_waiting() {
-        output::warning(format!("standard input was not read; {argument} reads it"));
-    }
 }
