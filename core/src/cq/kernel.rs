@@ -85,7 +85,7 @@ struct Rows<'a, I, const G: usize> {
     unit: f32,
 }
 
-impl<I, const G: usize> HasScheme for Rows<'_, I, G> {
+impl<I: Isa, const G: usize> HasScheme for Rows<'_, I, G> {
     const SCHEME: Scheme = Scheme::plain(G, Codes::Signed);
 }
 

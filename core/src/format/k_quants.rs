@@ -98,13 +98,16 @@ impl Unpack for Q3_K {
             let low = block.word(offset_of!(Self, scales_low) + 4 * (k % 2));
             ((low >> (k / 2 * 4)) & bytes(15)) | ((top >> (2 * k)) & bytes(3)) << 4
         }));
-        let high = block.quads(offset_of!(Self, high));
-        for part in 0..4 {
-            let low = block.quad(offset_of!(Self, low) + 16 * part);
-            unroll!(4, |field| {
-                let run = two_bit_run(part, field);
-                let codes = low.bits(2 * field, 2, 0) | high[run % 2].bits(run / 2, 1, 2);
-                to.run_of_16(run, codes, scales.byte(run) - 32);
+        // Each pass takes the even runs or the odd ones, so that only half of the third bits need registers.
+        for odd in 0..2 {
+            let (high, scales) = (block.quad(offset_of!(Self, high) + 16 * odd), scales >> (8 * odd));
+            unroll!(2, |half| {
+                let low = block.quad(offset_of!(Self, low) + 32 * half + 16 * odd);
+                unroll!(4, |field| {
+                    let even_run = two_bit_run(2 * half, field);
+                    let codes = low.bits(2 * field, 2, 0) | high.bits(even_run / 2, 1, 2);
+                    to.run_of_16(even_run + odd, codes, scales.byte(even_run) - 32);
+                });
             });
         }
         to.finish(block.edge().f16());

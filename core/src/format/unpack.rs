@@ -46,7 +46,7 @@ impl Scheme {
 }
 
 /// Names a [`Scheme`] at compile time.
-pub(crate) trait HasScheme {
+pub(crate) trait HasScheme: Copy {
     const SCHEME: Scheme;
 }
 

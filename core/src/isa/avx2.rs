@@ -1,5 +1,6 @@
 //! AVX2 with FMA and F16C, and optionally the dot instructions of AVX-VNNI: eight lanes.
 
+use core::arch::asm;
 use core::arch::x86_64::*;
 
 use super::{Codes, HasCodes, Isa, Level, Pieces, bytes, cpuid, intrinsics, read, write};
@@ -16,8 +17,7 @@ impl<const VNNI: bool> Avx2<VNNI> {
 
     /// The products of codes and activations, summed in pairs to 16 bits.
     #[inline(always)]
-    fn pairs<C: HasCodes>(self, codes: __m256i, activations: i32) -> __m256i {
-        let activations = self.splat(activations);
+    fn pairs<C: HasCodes>(self, codes: __m256i, activations: __m256i) -> __m256i {
         // SAFETY: `detect` found AVX2.
         unsafe {
             if const { matches!(C::CODES, Codes::Signed) } {
@@ -29,7 +29,21 @@ impl<const VNNI: bool> Avx2<VNNI> {
     }
 
     intrinsics! {
-        fn add_pairs(a: __m256i, b: __m256i) -> __m256i { _mm256_add_epi16(a, b) }
+        fn add_halves(a: __m256i, b: __m256i) -> __m256i { _mm256_add_epi16(a, b) }
+        fn widen(narrow: __m256i, scales: __m256i) -> __m256i { _mm256_madd_epi16(narrow, scales) }
+        fn take_lane(v: __m256i, lane: usize, from: __m256i) -> __m256i {
+            match lane {
+                0 => from,
+                1 => _mm256_blend_epi32::<2>(v, from),
+                2 => _mm256_blend_epi32::<4>(v, from),
+                3 => _mm256_blend_epi32::<8>(v, from),
+                4 => _mm256_blend_epi32::<16>(v, from),
+                5 => _mm256_blend_epi32::<32>(v, from),
+                6 => _mm256_blend_epi32::<64>(v, from),
+                _ => _mm256_blend_epi32::<128>(v, from),
+            }
+        }
+        fn pin(v: __m256i) -> __m256i { pin(v) }
     }
 }
 
@@ -39,6 +53,15 @@ const fn words_in_16_bits(codes: Codes) -> usize {
         Codes::Unsigned { max, .. } => i16::MAX as usize / (2 * 127 * max as usize),
         Codes::Signed => 1,
     }
+}
+
+/// Makes the compiler compute `v` here. Left alone, it reorders the sums and runs out of registers.
+#[inline]
+#[target_feature(enable = "avx")]
+fn pin(mut v: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("/* {} */", inout(ymm_reg) v, options(nomem, nostack, preserves_flags)) };
+    v
 }
 
 #[inline(always)]
@@ -68,6 +91,9 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
     const LEVEL: Level = if VNNI { Level::AvxVnni } else { Level::Avx2 };
     const ROOMY: bool = false;
     const BIAS: u8 = if VNNI { 128 } else { 0 };
+    const SCALES_AS_IT_WIDENS: bool = !VNNI;
+    const GATHERS: bool = true;
+    const STREAMS_A_FEW: bool = !VNNI;
 
     #[inline(always)]
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
@@ -90,13 +116,33 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         prefetch(address);
     }
 
+    /// Each entry is broadcast as it is loaded, and blended into its lane. On Zen 3 that takes half the time of the
+    /// gather instruction, if the indices were not stored just before.
+    #[inline(always)]
+    fn gather<const N: usize>(self, table: &[u32; N], indices: &__m256i) -> [__m256i; 2] {
+        let indices: &[u32; 8] = bytemuck::cast_ref(indices);
+        let mut words = [self.splat(0); 2];
+        unroll!(8, |lane| {
+            // SAFETY: the pointer is from a reference. A volatile load stays one, where extracting a lane is slow.
+            let pair = unsafe { core::ptr::read_volatile(&indices[lane]) };
+            unroll!(2, |half| {
+                let entry = self.pin(self.splat(table[(pair >> (16 * half)) as usize % N] as i32));
+                words[half] = self.pin(self.take_lane(words[half], lane, entry));
+            });
+        });
+        words
+    }
+
     #[inline(always)]
     fn dot_word<C: HasCodes>(self, sum: __m256i, codes: __m256i, activations: i32) -> __m256i {
         if const { VNNI } {
             // SAFETY: `detect` found AVX-VNNI.
             unsafe { _mm256_dpbusd_avx_epi32(sum, codes, self.splat(activations)) }
         } else {
-            self.dot_pair(sum, self.pairs::<C>(codes, activations), 0x0001_0001)
+            self.add(
+                sum,
+                self.widen(self.pairs::<C>(codes, self.splat(activations)), self.splat(0x0001_0001)),
+            )
         }
     }
 
@@ -107,20 +153,42 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         codes: &[[__m256i; R]; W],
         activations: [&[[u8; 4]; W]; T],
     ) -> [[__m256i; R]; T] {
-        let run = const { words_in_16_bits(C::CODES) };
-        let zeros = each!(|_| self.splat(0));
-        let mut narrow: [[__m256i; R]; T] = each!(|_| zeros);
+        if const { !VNNI } {
+            return self.dot_scaled::<C, W, R, T>(
+                sums,
+                codes,
+                activations,
+                &each!(|_| self.splat(0x0001_0001)),
+            );
+        }
         unroll!(W, |w| unroll!(T, |t| {
             let word = i32::from_le_bytes(activations[t][w]);
-            if const { VNNI || words_in_16_bits(C::CODES) == 1 } {
-                sums[t] = each!(|r| self.dot_word::<C>(sums[t][r], codes[w][r], word));
-            } else {
-                narrow[t] = each!(|r| self.add_pairs(narrow[t][r], self.pairs::<C>(codes[w][r], word)));
-                if (w + 1) % run == 0 || w + 1 == W {
-                    sums[t] = each!(|r| self.dot_pair(sums[t][r], narrow[t][r], 0x0001_0001));
-                    narrow[t] = zeros;
+            sums[t] = each!(|r| self.dot_word::<C>(sums[t][r], codes[w][r], word));
+        }));
+        sums
+    }
+
+    /// Products are summed in 16 bits for as many words as fit.
+    #[inline(always)]
+    fn dot_scaled<C: HasCodes, const W: usize, const R: usize, const T: usize>(
+        self,
+        mut sums: [[__m256i; R]; T],
+        codes: &[[__m256i; R]; W],
+        activations: [&[[u8; 4]; W]; T],
+        scales: &[__m256i; R],
+    ) -> [[__m256i; R]; T] {
+        let (fit, mut narrow) = (const { words_in_16_bits(C::CODES) }, sums);
+        unroll!(W, |w| unroll!(T, |t| {
+            let word = self.splat(i32::from_le_bytes(activations[t][w]));
+            unroll!(R, |r| {
+                let pairs = self.pairs::<C>(codes[w][r], word);
+                narrow[t][r] = if w % fit == 0 { pairs } else { self.add_halves(narrow[t][r], pairs) };
+                if (w + 1) % fit == 0 || w + 1 == W {
+                    sums[t][r] = self.pin(self.add(sums[t][r], self.widen(narrow[t][r], scales[r])));
+                } else {
+                    narrow[t][r] = self.pin(narrow[t][r]);
                 }
-            }
+            });
         }));
         sums
     }
@@ -158,6 +226,10 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
             _mm_cvtsi128_si32(_mm_max_epi32(v, _mm_shuffle_epi32::<1>(v)))
         }
 
+        fn repeat_low_halves(v: __m256i) -> __m256i {
+            let [a, b, c, d] = each!(|lane| 0x0100_0100 + bytes(4 * lane as u8));
+            _mm256_shuffle_epi8(v, _mm256_setr_epi32(a, b, c, d, a, b, c, d))
+        }
         fn lookup(table: [u8; 16], indices: __m256i) -> __m256i {
             _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(bytemuck::cast(table)), indices)
         }
@@ -165,8 +237,10 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
             let [a, b, c, d] = each!(|lane| bytes((4 * lane + nibble / 2) as u8));
             let repeated = _mm256_shuffle_epi8(bits, _mm256_setr_epi32(a, b, c, d, a, b, c, d));
             let wanted = _mm256_set1_epi32(0x0804_0201 << (nibble % 2 * 4));
-            let set = _mm256_cmpeq_epi8(_mm256_and_si256(repeated, wanted), wanted);
-            _mm256_or_si256(v, _mm256_and_si256(set, _mm256_set1_epi8(flag as i8)))
+            // The sign instruction keeps a flag where its bit is set, but negates it for a byte's top bit.
+            let last = if nibble % 2 == 1 { flag.wrapping_neg() } else { flag };
+            let flags = _mm256_set1_epi32(i32::from_le_bytes([flag, flag, flag, last]));
+            _mm256_or_si256(v, _mm256_sign_epi8(flags, _mm256_and_si256(repeated, wanted)))
         }
         fn dot_pair(sum: __m256i, v: __m256i, pair: i32) -> __m256i {
             _mm256_add_epi32(sum, _mm256_madd_epi16(v, _mm256_set1_epi32(pair)))

@@ -63,6 +63,14 @@ pub(crate) trait Isa: Copy {
     const READS_AHEAD: bool = false;
     /// What [`Self::dot`] wants added to signed codes: 128 where its instruction takes unsigned weights.
     const BIAS: u8 = 0;
+    /// Whether products are summed in 16 bits and then widened by a multiplication, which can apply a run's
+    /// scale for nothing. Only then is [`Self::dot_scaled`] used.
+    const SCALES_AS_IT_WIDENS: bool = false;
+    /// Whether [`Self::gather`] is quicker than [`Self::look_up_halves`] and spreading its entries over words.
+    const GATHERS: bool = false;
+    /// Whether a few tokens are multiplied as one is, by weights that stay in registers. That doubles the code of
+    /// that kernel, so it is set only where it was measured to pay.
+    const STREAMS_A_FEW: bool = false;
 
     /// Runs `kernel`, which must be `#[inline(always)]`, in a function compiled for this instruction set.
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R;
@@ -111,6 +119,12 @@ pub(crate) trait Isa: Copy {
         self.and(self.shr(v, 4), self.splat(bytes(15)))
     }
 
+    /// The low 16 bits of each lane, in both its halves.
+    #[inline(always)]
+    fn repeat_low_halves(self, v: Self::I) -> Self::I {
+        self.or(self.and(v, self.splat(0xffff)), self.shl(v, 16))
+    }
+
     /// Replaces each byte, which is below 16, with that entry of `table`.
     fn lookup(self, table: [u8; 16], indices: Self::I) -> Self::I;
 
@@ -118,6 +132,18 @@ pub(crate) trait Isa: Copy {
     #[inline(always)]
     fn look_up_halves<const N: usize>(self, table: &[u16; N], indices: &mut [[Self::I; 8]]) {
         scalar::look_up_each(table, bytemuck::cast_slice_mut(indices));
+    }
+
+    /// The entries of `table` for the low half of every lane, and those for the high half. `N` is a power of two.
+    #[inline(always)]
+    fn gather<const N: usize>(self, table: &[u32; N], indices: &Self::I) -> [Self::I; 2] {
+        each!(|half| {
+            let mut words = [*indices];
+            for word in bytemuck::cast_slice_mut::<_, u32>(&mut words) {
+                *word = table[(*word >> (16 * half)) as usize % N];
+            }
+            words[0]
+        })
     }
 
     /// Sets `flag`, a bit that is clear in every byte, in byte `k` if `bits` has bit `4 * nibble + k`.
@@ -163,6 +189,19 @@ pub(crate) trait Isa: Copy {
             sums[t] = each!(|r| self.dot_word::<C>(sums[t][r], codes[w][r], word));
         }));
         sums
+    }
+
+    /// As [`Self::dot`], with each product times `scales[r]`, which has the same `i16` in both halves of a lane.
+    #[inline(always)]
+    fn dot_scaled<C: HasCodes, const W: usize, const R: usize, const T: usize>(
+        self,
+        sums: [[Self::I; R]; T],
+        codes: &[[Self::I; R]; W],
+        activations: [&[[u8; 4]; W]; T],
+        scales: &[Self::I; R],
+    ) -> [[Self::I; R]; T] {
+        let dots = self.dot::<C, W, R, T>(each!(|_| each!(|_| self.splat(0))), codes, activations);
+        each!(|t| each!(|r| self.add(sums[t][r], self.mul(dots[t][r], self.shr_signed(scales[r], 16)))))
     }
 
     /// Adds to each lane the dot product of its two `i16` with the two of `pair`.

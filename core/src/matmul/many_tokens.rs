@@ -1,11 +1,25 @@
 //! Many tokens: a span of two panels is unpacked once, and every token is swept over it while it is in L1.
+//!
+//! ```text
+//! for each two panels of rows, for each span of columns:
+//!     unpack the span                                                    Keeper
+//!     for each four tokens, for each block:                              Sweep
+//!         for each run: sums += run scale * dot(codes, activations)      BlockSums, Isa::dot
+//!         totals += sums * the block's scales
+//! ```
+//!
+//! Arithmetic is the limit, so all else is shared:
+//!
+//! - Unpacking is paid once for all the tokens.
+//! - In a tile of two panels and four tokens, a vector of codes is used four times and an activation twice.
+//! - Between spans the totals wait in the output, so the stack does not grow with the tokens.
 
 use core::marker::PhantomData;
 use core::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::sums::{BlockSums, Tile};
+use super::sums::{BlockSums, Inputs, Scaling, Tile};
 use super::{Panel, Prefetcher, Product, Stored};
 use crate::SPAN;
 use crate::activation::Record;
@@ -97,7 +111,7 @@ impl<I: Isa, S: HasScheme> Sink<I> for Keeper<'_, I, S> {
         let codes = scale.0.arrange::<W>(each!(|w| codes[w].1));
         unroll!(W, |w| self.to.codes[run * W + w][self.slot] = codes[w]);
         if S::SCHEME.scaled {
-            self.to.run_scales[run][self.slot] = scale.1;
+            self.to.run_scales[run][self.slot] = Scaling::<I, S>::arrange(scale);
         }
     }
 
@@ -109,6 +123,12 @@ impl<I: Isa, S: HasScheme> Sink<I> for Keeper<'_, I, S> {
     #[inline(always)]
     fn finish_with_mins(&mut self, scale: Floats<I>, min_scale: Floats<I>) {
         self.to.scales[self.block][self.slot] = scale.1;
+        if const { Scaling::<I, S>::DEFERS_ZERO } {
+            for pair in 0..Scaling::<I, S>::MIN_PAIRS {
+                let [even, odd] = each!(|k| self.to.run_scales[2 * pair + k][self.slot]);
+                self.to.min_pairs[pair][self.slot] = Scaling::<I, S>::zero_pair(scale.0, even, odd);
+            }
+        }
         if S::SCHEME.mins {
             self.to.min_scales[self.block][self.slot] = min_scale.1;
         }
@@ -164,21 +184,29 @@ impl<I: Isa> Sweep<'_, I> {
             totals = each!(|t| self.load(isa, first + t));
         }
         for block in 0..self.blocks.min(SPAN / scheme.width) {
-            let mut sums = BlockSums::<I, S, PANELS, T>::new(isa, records, block);
+            let (mut sums, inputs) = (BlockSums::<I, S, PANELS, T>::new(isa), Inputs { records, block });
             for index in 0..scheme.runs() {
                 let run = block * scheme.runs() + index;
                 if const { S::SCHEME.run == 16 } {
-                    sums.add_run::<4>(index, &unpacked.codes.as_chunks().0[run], &unpacked.run_scales[run]);
+                    sums.add_run::<4>(
+                        inputs,
+                        index,
+                        &unpacked.codes.as_chunks().0[run],
+                        &unpacked.run_scales[run],
+                    );
                 } else {
-                    sums.add_run::<8>(index, &unpacked.codes.as_chunks().0[run], &unpacked.run_scales[run]);
+                    sums.add_run::<8>(
+                        inputs,
+                        index,
+                        &unpacked.codes.as_chunks().0[run],
+                        &unpacked.run_scales[run],
+                    );
                 }
             }
-            if const { S::SCHEME.scaled && S::SCHEME.mins } {
-                for index in 0..scheme.runs() / 2 {
-                    sums.add_mins(index, &unpacked.min_pairs[index]);
-                }
+            for index in 0..Scaling::<I, S>::MIN_PAIRS {
+                sums.add_mins(inputs, index, &unpacked.min_pairs[index]);
             }
-            sums.finish(&unpacked.scales[block], &unpacked.min_scales[block], &mut totals);
+            sums.finish(inputs, &unpacked.scales[block], &unpacked.min_scales[block], &mut totals);
         }
         unroll!(T, |t| self.store(first + t, totals[t]));
         T

@@ -3,12 +3,12 @@
 //! For quantized formats each lane of a vector holds one row. Nothing is summed across lanes, so the width
 //! of the vector cannot change a result.
 
+mod few_tokens;
 mod floats;
 mod kernels;
 mod layout;
 mod many_tokens;
 mod matrix;
-mod one_token;
 mod prefetch;
 mod sums;
 
@@ -21,6 +21,9 @@ pub(crate) use prefetch::Prefetcher;
 use crate::format::unpack::{HasScheme, Sink};
 use crate::isa::{Isa, enter};
 use crate::{Activations, Level};
+
+/// The most tokens that are a few.
+const FEW: usize = 8;
 
 /// Weights that a [`Panel`] can be opened on.
 pub(crate) trait Stored {
@@ -79,7 +82,8 @@ pub(crate) trait Panel<'a, I: Isa>: Copy {
 pub(crate) fn multiply_panels<'a, I: Isa, P: Panel<'a, I>>(isa: I, product: Product<'a, P::Matrix>) -> Level {
     match product.input.tokens {
         0 => {}
-        1 => enter!(isa, one_token::multiply::<I, P>(isa, product)),
+        1 => enter!(isa, few_tokens::multiply::<I, P, 1>(isa, product)),
+        2..=FEW if const { I::STREAMS_A_FEW } => enter!(isa, few_tokens::multiply::<I, P, FEW>(isa, product)),
         _ => enter!(isa, many_tokens::multiply::<I, P>(isa, product)),
     }
     I::LEVEL

@@ -2,7 +2,7 @@
 
 use core::mem::offset_of;
 
-use super::points::{Four, eight_words, look_up, odd_scale, split_indices, spread};
+use super::points::{Four, Grid, eight_words, odd_scale, split_indices, spread_all};
 use super::tables::{IQ1_GRID, IQ1_LEVELS};
 use super::{levels_of, odd};
 use crate::format::Block;
@@ -11,6 +11,8 @@ use crate::format::unpack::{Scheme, Sink, Unpack, Words};
 use crate::isa::{Codes, Ints, Isa, Quad, bytes};
 use crate::unroll::{each, unroll};
 use crate::{TensorType, f16_to_f32};
+
+const IQ1_POINTS: Grid<2048> = Grid(&IQ1_GRID, &spread_all(&IQ1_GRID));
 
 /// Writes the eight values of the point whose index has these low eight and high three bits.
 fn decode_octet(scale: f32, low: u8, high: u16, shift_down: bool, out: &mut [f32]) {
@@ -26,13 +28,13 @@ const EIGHTHS: Codes = Codes::Unsigned { max: 18, zero: 9 };
 
 /// The codes of four points. `down` is 1 for each point that is shifted down, and otherwise 0.
 #[inline(always)]
-fn codes<I: Isa>(isa: I, points: Four<I>, down: [Ints<I>; 4]) -> [Quad<I>; 2] {
+fn codes<I: Isa>(isa: I, points: &Four<I>, down: [Ints<I>; 4]) -> [Quad<I>; 2] {
     /// The codes, shifted up, of the low two bits of a nibble, and of the high two.
     const UP: [[u8; 16]; 2] = [
         [2, 10, 18, 0, 2, 10, 18, 0, 2, 10, 18, 0, 0, 0, 0, 0],
         [2, 2, 2, 0, 10, 10, 10, 0, 18, 18, 18, 0, 0, 0, 0, 0],
     ];
-    let Quad(nibbles) = spread(isa, points) & bytes(15);
+    let Quad(nibbles) = IQ1_POINTS.spread(isa, points, 15);
     each!(|half| Quad(each!(|k| {
         let point = 2 * half + k / 2;
         nibbles[point].lookup(UP[k % 2]) ^ (down[point] * bytes(2))
@@ -75,9 +77,9 @@ impl Unpack for IQ1_S {
         let isa = low[0].0;
         let groups: [_; 8] = each!(|k| pairs[k / 2] >> (k % 2 * 16));
         let mut points: [_; 8] = each!(|k| split_indices(low[k], groups[k], 3, 3));
-        look_up(isa, &IQ1_GRID, &mut points);
+        IQ1_POINTS.look_up(isa, &mut points);
         for (run, group) in groups.iter().enumerate() {
-            to.run_of_32(run, codes(isa, points[run], [group.field(15, 1); 4]), odd_scale(*group, 12, 3));
+            to.run_of_32(run, codes(isa, &points[run], [group.field(15, 1); 4]), odd_scale(*group, 12, 3));
         }
         to.finish(block.edge().f16() * 0.125);
     }
@@ -121,9 +123,9 @@ impl Unpack for IQ1_M {
         let isa = low[0].0;
         let high: [_; 8] = each!(|k| pairs[k / 2] >> (k % 2 * 16));
         let mut points: [_; 8] = each!(|k| split_indices(low[k], high[k], 3, 4));
-        look_up(isa, &IQ1_GRID, &mut points);
+        IQ1_POINTS.look_up(isa, &mut points);
         for (pair, high) in high.iter().enumerate() {
-            let codes = codes(isa, points[pair], each!(|k| high.field(4 * k + 3, 1)));
+            let codes = codes(isa, &points[pair], each!(|k| high.field(4 * k + 3, 1)));
             let scales = scales[pair / 4] >> (pair / 2 % 2 * 16 + pair % 2 * 6);
             unroll!(2, |k| to.run_of_16(2 * pair + k, codes[k], odd_scale(scales, 3 * k, 3)));
         }

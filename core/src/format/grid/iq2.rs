@@ -3,8 +3,8 @@
 use core::mem::offset_of;
 
 use super::points::{
-    Four, byte_indices, eight_words, look_up, odd_scale, signed_codes, signed_table, signs_and_scale,
-    split_indices, spread, with_eighth_signs,
+    Four, Grid, byte_indices, eight_words, odd_scale, signed_codes, signed_table, signs_and_scale,
+    split_indices, spread_all, with_eighth_signs,
 };
 use super::tables::{IQ2_LEVELS, IQ2_S_GRID, IQ2_XS_GRID, IQ2_XXS_GRID};
 use super::{SignsAndScale, even_signs, levels_of, odd, signed};
@@ -15,14 +15,23 @@ use crate::format::unpack::{Scheme, Sink, Unpack, Words};
 use crate::isa::{Ints, Isa, Quad, bytes};
 use crate::unroll::{each, unroll};
 
+const IQ2_S_POINTS: Grid<1024> = Grid(&IQ2_S_GRID, &spread_all(&IQ2_S_GRID));
+const IQ2_XS_POINTS: Grid<512> = Grid(&IQ2_XS_GRID, &spread_all(&IQ2_XS_GRID));
+const IQ2_XXS_POINTS: Grid<256> = Grid(&IQ2_XXS_GRID, &spread_all(&IQ2_XXS_GRID));
+
 fn decode_octet(scale: f32, point: u16, signs: u8, out: &mut [f32]) {
     signed(scale / 8.0, &levels_of::<8>(point, &IQ2_LEVELS), signs, out);
 }
 
 /// The codes of four points, each with a byte of `signs`. `order` says which of them comes at each place.
 #[inline(always)]
-fn codes<I: Isa>(points: Four<I>, signs: Ints<I>, order: [usize; 4]) -> [Quad<I>; 2] {
-    let Quad(nibbles) = spread(signs.0, points);
+fn codes<I: Isa, const N: usize>(
+    grid: Grid<N>,
+    points: &Four<I>,
+    signs: Ints<I>,
+    order: [usize; 4],
+) -> [Quad<I>; 2] {
+    let Quad(nibbles) = grid.spread(signs.0, points, 255);
     each!(|half| Quad(each!(|k| {
         let point = order[2 * half + k / 2];
         // The sign takes the place of the level that shares the nibble.
@@ -89,10 +98,10 @@ impl Unpack for IQ2_XXS {
         let quads: [_; 4] = each!(|k| block.quad(offset_of!(Self, groups) + 16 * k).0);
         let mut points: [_; 8] = each!(|k| byte_indices(quads[k / 2][k % 2 * 2]));
         let rest: [_; 8] = each!(|k| quads[k / 2][k % 2 * 2 + 1]);
-        look_up(rest[0].0, &IQ2_XXS_GRID, &mut points);
+        IQ2_XXS_POINTS.look_up(rest[0].0, &mut points);
         for (run, &rest) in rest.iter().enumerate() {
             let (signs, scale) = signs_and_scale(rest);
-            to.run_of_32(run, codes(points[run], signs, [0, 1, 2, 3]), scale);
+            to.run_of_32(run, codes(IQ2_XXS_POINTS, &points[run], signs, [0, 1, 2, 3]), scale);
         }
         to.finish(block.edge().f16() * 0.125);
     }
@@ -137,9 +146,14 @@ impl Unpack for IQ2_XS {
             let [first, second] = each!(|word| quads[k / 2][k % 2 * 2 + word]);
             ((first >> 9) & 0x007f_007f) | ((second >> 1) & 0x7f00_7f00)
         });
-        look_up(sevens[0].0, &IQ2_XS_GRID, &mut points);
+        IQ2_XS_POINTS.look_up(sevens[0].0, &mut points);
         for (pair, &sevens) in sevens.iter().enumerate() {
-            two_runs(to, pair, codes(points[pair], with_eighth_signs(sevens), [0, 2, 1, 3]), &scales);
+            two_runs(
+                to,
+                pair,
+                codes(IQ2_XS_POINTS, &points[pair], with_eighth_signs(sevens), [0, 2, 1, 3]),
+                &scales,
+            );
         }
         to.finish(block.edge().f16() * 0.125);
     }
@@ -183,9 +197,9 @@ impl Unpack for IQ2_S {
         let Quad([first, second, scales @ ..]) = block.quad(offset_of!(Self, high));
         let mut points: [_; 8] =
             each!(|k| split_indices(low[k], [first, second][k / 4] >> (k % 4 * 8), 2, 2));
-        look_up(first.0, &IQ2_S_GRID, &mut points);
+        IQ2_S_POINTS.look_up(first.0, &mut points);
         for (pair, &signs) in eight_words(block, offset_of!(Self, signs)).iter().enumerate() {
-            two_runs(to, pair, codes(points[pair], signs, [0, 1, 2, 3]), &scales);
+            two_runs(to, pair, codes(IQ2_S_POINTS, &points[pair], signs, [0, 1, 2, 3]), &scales);
         }
         to.finish(block.edge().f16() * 0.125);
     }

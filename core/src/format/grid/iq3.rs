@@ -3,8 +3,8 @@
 use core::mem::offset_of;
 
 use super::points::{
-    Four, byte_indices, eight_words, look_up, odd_scale, signed_codes, signed_table, signs_and_scale,
-    split_indices, spread,
+    Four, Grid, byte_indices, eight_words, odd_scale, signed_codes, signed_table, signs_and_scale,
+    split_indices, spread_all,
 };
 use super::tables::{IQ3_S_GRID, IQ3_S_LEVELS, IQ3_XXS_GRID, IQ3_XXS_LEVELS};
 use super::{SignsAndScale, levels_of, odd, signed};
@@ -12,17 +12,25 @@ use crate::TensorType;
 use crate::format::Block;
 use crate::format::fields::{Half, Packed};
 use crate::format::unpack::{Scheme, Sink, Unpack, Words};
-use crate::isa::{Ints, Isa, Quad, bytes};
+use crate::isa::{Ints, Isa, Quad};
 use crate::unroll::each;
+
+const IQ3_S_POINTS: Grid<512> = Grid(&IQ3_S_GRID, &spread_all(&IQ3_S_GRID));
+const IQ3_XXS_POINTS: Grid<256> = Grid(&IQ3_XXS_GRID, &spread_all(&IQ3_XXS_GRID));
 
 /// The flag for a negative level, above its index.
 const NEGATIVE: u8 = 8;
 
 /// The codes of eight points, each with a nibble of `signs`.
 #[inline(always)]
-fn codes<I: Isa>(points: [Four<I>; 2], signs: Ints<I>, table: [u8; 16]) -> [Quad<I>; 2] {
+fn codes<I: Isa, const N: usize>(
+    grid: Grid<N>,
+    points: &[Four<I>; 2],
+    signs: Ints<I>,
+    table: [u8; 16],
+) -> [Quad<I>; 2] {
     each!(|half| {
-        let Quad(levels) = spread(signs.0, points[half]) & bytes(7);
+        let Quad(levels) = grid.spread(signs.0, &points[half], 7);
         Quad(each!(|k| levels[k].flag_bytes(NEGATIVE, signs, 4 * half + k).lookup(table)))
     })
 }
@@ -61,10 +69,10 @@ impl Unpack for IQ3_XXS {
         let table = const { signed_table(&IQ3_XXS_LEVELS, 0, NEGATIVE as usize) };
         let quads: [_; 4] = each!(|k| block.quad(offset_of!(Self, indices) + 16 * k).0);
         let mut points: [[_; 2]; 8] = each!(|k| each!(|half| byte_indices(quads[k / 2][k % 2 * 2 + half])));
-        look_up(quads[0][0].0, &IQ3_XXS_GRID, points.as_flattened_mut());
+        IQ3_XXS_POINTS.look_up(quads[0][0].0, points.as_flattened_mut());
         for (run, &group) in eight_words(block, offset_of!(Self, groups)).iter().enumerate() {
             let (signs, scale) = signs_and_scale(group);
-            to.run_of_32(run, codes(points[run], signs, table), scale);
+            to.run_of_32(run, codes(IQ3_XXS_POINTS, &points[run], signs, table), scale);
         }
         to.finish(block.edge().f16() * 0.25);
     }
@@ -116,10 +124,10 @@ impl Unpack for IQ3_S {
         let mut points: [[_; 2]; 8] = each!(|k| each!(|half| {
             split_indices(low[k / 2][k % 2 * 2 + half], high[k / 4] >> (k % 4 * 8 + 4 * half), 1, 1)
         }));
-        look_up(high[0].0, &IQ3_S_GRID, points.as_flattened_mut());
+        IQ3_S_POINTS.look_up(high[0].0, points.as_flattened_mut());
         let scales = block.word(offset_of!(Self, scales));
         for (run, &signs) in eight_words(block, offset_of!(Self, signs)).iter().enumerate() {
-            to.run_of_32(run, codes(points[run], signs, table), odd_scale(scales, 4 * run, 4));
+            to.run_of_32(run, codes(IQ3_S_POINTS, &points[run], signs, table), odd_scale(scales, 4 * run, 4));
         }
         to.finish(block.edge().f16());
     }

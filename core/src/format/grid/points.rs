@@ -1,6 +1,6 @@
 //! What the grid formats' kernels share: looking up points, and turning them into codes.
 //!
-//! A block's indices are all looked up first. Its runs then go through a real loop, to keep the code small.
+//! A block's indices are all worked out first. Its runs then go through a real loop, to keep the code small.
 
 use crate::format::unpack::Words;
 use crate::isa::{Codes, Ints, Isa, Quad, bytes};
@@ -30,20 +30,45 @@ pub(super) fn split_indices<I: Isa>(low: Ints<I>, high: Ints<I>, width: usize, s
     each!(|k| (((high >> (stride * k)) & mask) | Ints(high.0, low[k])).1)
 }
 
-/// Replaces indices with their points.
-#[inline(always)]
-pub(super) fn look_up<I: Isa, const N: usize>(isa: I, grid: &[u16; N], indices: &mut [Four<I>]) {
-    isa.look_up_halves(grid, bytemuck::cast_slice_mut(indices));
+/// A grid's points, and the same as [`Grid::spread`] gives them.
+#[derive(Clone, Copy)]
+pub(super) struct Grid<const N: usize>(pub(super) &'static [u16; N], pub(super) &'static [u32; N]);
+
+/// The second part of a [`Grid`].
+pub(super) const fn spread_all<const N: usize>(points: &[u16; N]) -> [u32; N] {
+    let mut words = [0; N];
+    let mut index = 0;
+    while index < N {
+        let point = points[index] as u32;
+        words[index] = (point | point << 12 & !0xffff) & 0x0f0f_0f0f;
+        index += 1;
+    }
+    words
 }
 
-/// A word for each point, with one of its nibbles at the bottom of each byte. The other bits are arbitrary.
-#[inline(always)]
-pub(super) fn spread<I: Isa>(isa: I, points: Four<I>) -> Quad<I> {
-    Quad(each!(|k| {
-        let pair = Ints(isa, points[k % 2]);
-        let (low, high) = if k < 2 { (pair, pair << 12) } else { (pair >> 16, pair >> 4) };
-        (low & 0xffff) | (high & !0xffff)
-    }))
+impl<const N: usize> Grid<N> {
+    /// Prepares a block's indices for [`Self::spread`], by replacing them with their points unless that gathers.
+    #[inline(always)]
+    pub(super) fn look_up<I: Isa>(self, isa: I, indices: &mut [Four<I>]) {
+        if const { !I::GATHERS } {
+            isa.look_up_halves(self.0, bytemuck::cast_slice_mut(indices));
+        }
+    }
+
+    /// A word for each point, with the bits of `mask` from one of its nibbles in each byte. The others are
+    /// arbitrary if the mask is 255.
+    #[inline(always)]
+    pub(super) fn spread<I: Isa>(self, isa: I, points: &Four<I>, mask: u8) -> Quad<I> {
+        if const { I::GATHERS } {
+            let words: [_; 2] = each!(|k| isa.gather(self.1, &points[k]));
+            return Quad(each!(|k| Ints(isa, words[k % 2][k / 2])));
+        }
+        Quad(each!(|k| {
+            let pair = Ints(isa, points[k % 2]);
+            let (low, high) = if k < 2 { (pair, pair << 12) } else { (pair >> 16, pair >> 4) };
+            (low & 0xffff) | (high & !0xffff)
+        })) & bytes(mask)
+    }
 }
 
 /// Completes the seven signs in each byte, as [`super::even_signs`] does.
