@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use quernel_engine::Error;
-use quernel_text::{ChatOptions, GenerateOptions, Message, Role, Tokenizer, far_more_tokens};
+use quernel_text::{ChatOptions, GenerateOptions, Message, Role, Tokenizer, tokens_beyond};
 
 use crate::cancel::Canceller;
 use crate::context::Context;
@@ -44,7 +44,7 @@ impl Context {
         encode: impl Fn(&str) -> Vec<u32>,
     ) -> Result<(), Error> {
         let capacity = self.capacity();
-        far_more_tokens(texts, capacity, encode)
+        tokens_beyond(texts, capacity, encode)
             .map_or(Ok(()), |needed| Err(Error::ContextFull { needed, capacity }))
     }
 }

@@ -3,32 +3,33 @@
 use quernel_base::prelude::*;
 
 /// Encoding this many bytes takes a few milliseconds.
-const LEAST_PART: usize = 64 << 10;
+const PART: usize = 64 << 10;
 
-/// If `texts` are large and have over twice `limit` tokens, a count above `limit` that they surely reach.
+/// Far more tokens than cutting a text in two can add.
+const PER_CUT: usize = 64;
+
+/// If `texts` are large and clearly have over `limit` tokens, a count above that which they surely reach.
 ///
-/// It encodes them a part at a time, and stops as soon as it knows. The factor of two covers the tokens that the
-/// cuts change.
-pub fn far_more_tokens<'a>(
+/// It encodes them a part at a time, and stops as soon as it knows.
+pub fn tokens_beyond<'a>(
     texts: impl Iterator<Item = &'a str> + Clone,
     limit: usize,
     encode: impl Fn(&str) -> Vec<u32>,
 ) -> Option<usize> {
-    let enough = limit.saturating_mul(2);
     let mut unread: usize = texts.clone().map(str::len).sum();
-    if unread <= LEAST_PART {
+    if unread <= PART {
         return None;
     }
     let mut count = 0;
     for mut text in texts {
         // A byte gives at most one token.
-        while !text.is_empty() && count + unread > enough {
+        while !text.is_empty() && count + unread > limit {
             let part;
-            (part, text) = text.split_at(text.floor_char_boundary(LEAST_PART));
+            (part, text) = text.split_at(text.floor_char_boundary(PART));
             unread -= part.len();
-            count += encode(part).len();
-            if count > enough {
-                return Some(count.div_ceil(2));
+            count += encode(part).len().saturating_sub(PER_CUT);
+            if count > limit {
+                return Some(count);
             }
         }
     }

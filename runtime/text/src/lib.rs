@@ -31,7 +31,7 @@ pub use self::sampling::Sampling;
 pub use self::tokenizer::Tokenizer;
 #[doc(hidden)]
 pub use self::{
-    length::far_more_tokens,
+    length::tokens_beyond,
     tokenizer::{pre_tokenizer_name, token_type},
 };
 #[cfg(feature = "std")]

@@ -83,7 +83,7 @@ pub enum Error {
     /// A token id is past the end of the model's vocabulary.
     #[error("the token id {token} is out of range: the model has {vocab_size} tokens")]
     UnknownToken { token: u32, vocab_size: usize },
-    /// The tokens do not fit. The context is as it was. Of a text that is far too long, only a part is counted.
+    /// The tokens do not fit. The context is as it was. Of a large text, only enough may have been counted.
     #[error("{needed} tokens do not fit in a context of {capacity}; shorten the text or enlarge the context")]
     ContextFull { needed: usize, capacity: usize },
     /// A `Canceller` stopped the work.
