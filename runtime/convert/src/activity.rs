@@ -15,4 +15,7 @@ pub enum Activity {
     /// Settling for what an older converter wrote, since the model cannot be converted again now. This is
     /// reported once, with counts of 0.
     UsingOutdated,
+    /// Settling for a cached file that may not be the repository's best, since the hub gave no listing. The
+    /// name is its path. This is reported once, with counts of 0.
+    UsingSpare,
 }

@@ -168,7 +168,7 @@ fn rm_follows_no_link_out_of_the_cache() {
     std::os::unix::fs::symlink(desk.path().join("m.gguf"), theirs.join("m.gguf")).unwrap();
     online(&desk, &hub, "pull owner/repo").bytes();
     assert_eq!(hub.take_downloads().len(), 0);
-    assert!(desk.run("rm owner/repo").stderr.contains("the rest has another link"));
+    assert!(desk.run("rm owner/repo").stderr.contains("the rest was shared"));
     assert!(theirs.join("m.gguf").exists());
 
     online(&desk, &hub, "pull owner/repo").bytes();
@@ -256,4 +256,76 @@ fn a_wait_is_announced() {
     let ran = online(&desk, &hub, "pull owner/repo");
     ran.assert_fails(1, "no such model");
     assert_eq!(ran.stderr.matches("127.0.0.1 is busy; waiting 1 s\n").count(), 1, "{}", ran.stderr);
+}
+
+#[test]
+fn rm_spares_the_commits_that_are_listed_under_other_names() {
+    let (desk, count) = (Desk::with("llama"), AtomicUsize::new(0));
+    let model = desk.read("m.gguf");
+    let hub = Server::start(move |request| {
+        if !request.path.starts_with("/api/") {
+            return Reply::file(&model, None);
+        }
+        let commit = ["c0", "c0", "c1", "c2"][count.fetch_add(1, Ordering::Relaxed)];
+        Reply::json(
+            json!({ "sha": commit, "siblings": [{ "rfilename": "m-Q8_0.gguf", "size": model.len() }] }),
+        )
+    });
+    for revision in ["", "@v1", "", ""] {
+        online(&desk, &hub, &format!("pull owner/repo{revision}")).bytes();
+    }
+    assert!(desk.run("rm owner/repo:Q8_0").stderr.starts_with("removed owner/repo:Q8_0: freed"));
+    assert_eq!(listed(&desk), ["owner/repo:Q8_0 downloaded", "owner/repo@v1:Q8_0 downloaded"]);
+}
+
+#[test]
+fn a_download_and_a_conversion_of_one_type_have_their_own_names() {
+    let desk = Desk::with("llama");
+    let hub = serve([checkpoint(), copies(&desk, &["x-m-Q8_0.gguf"])].concat());
+    for id in ["owner/repo:safetensors", "owner/repo"] {
+        online(&desk, &hub, &format!("pull {id}")).bytes();
+    }
+    assert_eq!(listed(&desk), ["owner/repo:Q8_0 converted", "owner/repo:x-m-Q8_0.gguf downloaded"]);
+    desk.run("rm owner/repo:m-Q8_0.gguf").assert_fails(1, "has no");
+    desk.run("rm owner/repo:Q8_0").bytes();
+    assert_eq!(listed(&desk), ["owner/repo:Q8_0 downloaded"]);
+
+    fs::create_dir_all(desk.path().join("owner/repo")).unwrap();
+    desk.run("rm owner/repo:Q8_0").assert_fails(1, "write hf.co/owner/repo:Q8_0");
+    desk.run("rm hf.co/owner/repo:Q8_0").bytes();
+}
+
+#[test]
+fn pull_makes_a_damaged_conversion_again() {
+    let (desk, hub) = (Desk::with("llama"), serve(checkpoint()));
+    let path = online(&desk, &hub, "pull owner/repo --keep-download").text().trim_end().to_owned();
+    let whole = fs::read(&path).unwrap();
+    fs::write(&path, &whole[..whole.len() / 2]).unwrap();
+    desk.run("pull owner/repo").bytes();
+    assert!(fs::read(path).unwrap() == whole);
+}
+
+#[test]
+fn a_checkpoint_with_a_shard_not_begun_is_incomplete() {
+    let (desk, mut files) = (Desk::with("llama"), checkpoint());
+    files.retain(|(name, _)| name != "model.safetensors");
+    let index = json!({ "weight_map": { "a": "1.safetensors", "b": "2.safetensors" } });
+    files.push(("model.safetensors.index.json".into(), index.to_string().into()));
+    files.extend(copies(&desk, &["1.safetensors", "2.safetensors"]));
+    online(&desk, &serve(files), "pull owner/repo");
+    assert_eq!(listed(&desk), ["owner/repo:safetensors downloaded"]);
+    fs::remove_file(desk.path().join("cache/hub/owner/repo/c0ffee/2.safetensors")).unwrap();
+    assert_eq!(listed(&desk), ["owner/repo:safetensors incomplete"]);
+}
+
+#[test]
+fn pull_warns_of_a_file_that_cannot_run() {
+    let desk = Desk::with("llama");
+    let ran = desk.run_with("pull", &[&fixture("text/qwen2.gguf")], b"");
+    assert!(
+        !ran.bytes().is_empty() && ran.stderr.contains("warning: this model cannot run: "),
+        "{}",
+        ran.stderr
+    );
+    assert_eq!(desk.run("pull m.gguf").stderr, "");
 }

@@ -9,7 +9,7 @@ use quernel::{Activity, ImportOptions, ImportProgress, ModelFile, resolve_model}
 use serde_json::json;
 
 use crate::hub::{files_in, options};
-use crate::mock::{REPO, Reply, Server, serve};
+use crate::mock::{REPO, Reply, Server, file_name, listing, serve};
 use crate::support::{Scratch, assert_fails, fixture};
 
 fn write(path: &Path, bytes: impl AsRef<[u8]>) {
@@ -54,7 +54,7 @@ fn hugging_faces_cache_serves_in_place_unless_the_hub_answers() {
 
     let down = Server::start(|_| Reply::status(503));
     assert!(resolve_model(REPO, &sharing(&scratch, options(&scratch, &down))).unwrap().starts_with(main));
-    assert_eq!(down.take_requests().len(), 1);
+    assert_eq!(down.take_requests().len(), 3);
     let hub = serve(empty(&["m-Q8_0.gguf", "m-Q4_K_M.gguf"]));
     assert!(
         resolve_model(REPO, &sharing(&scratch, options(&scratch, &hub))).unwrap().ends_with("m-Q4_K_M.gguf")
@@ -154,14 +154,61 @@ fn a_releases_conversion_runs_until_its_source_can_be_had() {
 }
 
 #[test]
-fn a_releases_conversion_of_a_folder_is_replaced_or_else_runs_if_the_folder_is_unchanged() {
+fn a_releases_conversion_of_a_folder_is_replaced_or_else_runs_unless_the_folder_is_refused() {
     let scratch = Scratch::of("llama");
     let old = released_conversion(&scratch, &scratch.folder, "monmodle", "Q8_0");
     let (path, is_outdated) = resolve(&scratch.folder, scratch.options());
-    assert!(ModelFile::open(path).is_ok() && !is_outdated && !old.exists());
+    assert!(ModelFile::open(&path).is_ok() && !is_outdated && !old.exists());
 
-    scratch.edit("config.json", |config| config["model_type"] = json!("mamba"));
-    assert_fails(scratch.resolve(""), &["mamba"]);
+    // A folder in the conversion's place keeps it from being written.
+    fs::remove_file(&path).unwrap();
+    fs::create_dir(&path).unwrap();
     let old = released_conversion(&scratch, &scratch.folder, "monmodle", "Q8_0");
     assert_eq!(resolve(&scratch.folder, scratch.options()), (old, true));
+
+    scratch.edit("config.json", |config| config["model_type"] = json!("mamba"));
+    released_conversion(&scratch, &scratch.folder, "monmodle", "Q8_0");
+    assert_fails(scratch.resolve(""), &["mamba"]);
+}
+
+#[test]
+fn a_releases_conversion_of_a_repository_that_is_now_refused_does_not_run() {
+    let scratch = Scratch::empty();
+    let (download, _) = released_cache(&scratch);
+    let config = fs::read_to_string(download.join("config.json")).unwrap();
+    write(&download.join("config.json"), config.replace("llama", "mamba"));
+    assert_fails(resolve_model(REPO, &scratch.options()), &["mamba"]);
+}
+
+#[test]
+fn a_lone_drafter_in_hugging_faces_cache_runs_only_when_asked_for() {
+    let scratch = Scratch::empty();
+    share(&scratch, "main", "c0ffee", vec![("m-draft-Q4_0.gguf".into(), Vec::new())]);
+    let offline = sharing(&scratch, scratch.options());
+    assert_fails(resolve_model(REPO, &offline), &["not in the cache"]);
+    resolve_model("owner/repo:draft-Q4_0", &offline).unwrap();
+    fs::rename(scratch.folder.join("models--owner--repo"), scratch.folder.join("models--owner--m-Draft"))
+        .unwrap();
+    resolve_model("owner/m-Draft", &offline).unwrap();
+}
+
+#[test]
+fn a_spare_is_announced_and_never_replaces_a_failed_download() {
+    let scratch = Scratch::empty();
+    let spare =
+        share(&scratch, "main", "c0ffee", vec![("m-Q2_K.gguf".into(), Vec::new())]).join("m-Q2_K.gguf");
+    let is_announced = AtomicBool::new(false);
+    let note = |event: ImportProgress| {
+        let names_it = event.activity == Activity::UsingSpare && Path::new(event.name) == spare;
+        is_announced.fetch_or(names_it, Ordering::Relaxed);
+        ControlFlow::Continue(())
+    };
+    let get = |hub| resolve_model(REPO, &sharing(&scratch, options(&scratch, &hub)).progress(&note));
+    assert_eq!(get(Server::start(|_| Reply::status(404))).unwrap(), spare);
+    assert!(is_announced.load(Ordering::Relaxed));
+    let broken = Server::start(|request| match file_name(request) {
+        Some(_) => Reply::status(403),
+        None => listing([json!({ "rfilename": "m-Q4_K_M.gguf", "size": 1 })]),
+    });
+    assert_fails(get(broken), &["403"]);
 }

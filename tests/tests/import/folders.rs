@@ -101,3 +101,13 @@ fn a_mistyped_path_is_missing_and_not_a_hub_id() {
         assert!(matches!(result, Err(ImportError::NotFound { .. })), "{path}");
     }
 }
+
+#[test]
+fn errors_name_the_files_that_were_passed_over() {
+    let scratch = Scratch::empty();
+    scratch.write("dspark-7b-Q4_0.gguf", "");
+    assert_fails(scratch.resolve(""), &["`dspark-7b-Q4_0.gguf`", "naming the file"]);
+    scratch.resolve(":dspark-7b-Q4_0").unwrap();
+    scratch.write("m-Q8_0.gguf", "");
+    assert_fails(scratch.resolve(":Q4_0"), &["it has `Q8_0`, `dspark-7b-Q4_0.gguf`"]);
+}

@@ -388,3 +388,16 @@ fn a_listing_cannot_reach_outside_its_folder() {
     });
     assert_fails(get(&hub, REPO), &["not a model's listing"]);
 }
+
+#[test]
+fn an_address_of_a_file_means_that_very_file() {
+    let others = named(&["old/m-Q8_0.gguf", "x-m-Q4_0.gguf", "model-v2.safetensors"]);
+    let hub = serve([files_in(&crate::support::fixture("llama")), others].concat());
+    let get_file = |file| get(&hub, &format!("hf.co/owner/repo/blob/main/{file}"));
+    for absent in ["m-Q8_0.gguf", "m-Q4_0.gguf", "other.safetensors"] {
+        assert_fails(get_file(absent), &[absent, "is missing"]);
+    }
+    assert_fails(get_file("model-v2.safetensors"), &["no part of the checkpoint"]);
+    get_file("model.safetensors").unwrap();
+    assert!(get(&hub, "owner/repo:SAFETENSORS").unwrap().parent().unwrap().ends_with("c0ffee.converted"));
+}

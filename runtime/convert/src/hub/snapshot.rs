@@ -140,8 +140,9 @@ impl Snapshot {
             fs::create_dir_all(folder).map_err(HubError::cache(folder))?;
         }
         let theirs = shared.iter().flat_map(|shared| shared.places(&self.listing.commit, name, expected));
-        let mut copies = theirs.chain(self.in_other_commits(expected));
-        if copies.any(|copy| link_if_sound(&copy, expected, &target).unwrap_or(false)) {
+        let ours = self.in_other_commits(expected).into_iter().map(|copy| (copy, Owner::Us));
+        let mut copies = theirs.map(|copy| (copy, Owner::HuggingFace)).chain(ours);
+        if copies.any(|(copy, owner)| link_if_sound(&copy, owner, expected, &target).unwrap_or(false)) {
             return Ok(());
         }
         let url = client.file_url(&self.listing.commit, name);
@@ -160,7 +161,14 @@ impl Snapshot {
     }
 }
 
-fn link_if_sound(copy: &Path, expected: &Expected, target: &Path) -> io::Result<bool> {
+/// Whose cache a file is in.
+#[derive(Clone, Copy)]
+enum Owner {
+    Us,
+    HuggingFace,
+}
+
+fn link_if_sound(copy: &Path, owner: Owner, expected: &Expected, target: &Path) -> io::Result<bool> {
     let copy = copy.canonicalize()?;
     if !expected.fits(&copy) || !expected.has_checksum_of(&mut fs::File::open(&copy)?)? {
         return Ok(false);
@@ -169,9 +177,29 @@ fn link_if_sound(copy: &Path, expected: &Expected, target: &Path) -> io::Result<
         // A damaged file, or a link whose file is gone.
         _ = fs::remove_file(target);
     }
-    let linked = fs::hard_link(&copy, target);
-    // Hard links do not cross file systems.
-    #[cfg(unix)]
-    let linked = linked.or_else(|_| std::os::unix::fs::symlink(&copy, target));
-    Ok(linked.is_ok() || expected.fits(target))
+    Ok(link(&copy, owner, target).is_ok() || expected.fits(target))
+}
+
+/// Hard links do not cross file systems. A symbolic one to a commit of ours would break when that is removed.
+fn link(copy: &Path, owner: Owner, target: &Path) -> io::Result<()> {
+    match (fs::hard_link(copy, target), owner) {
+        #[cfg(unix)]
+        (Err(_), Owner::HuggingFace) => std::os::unix::fs::symlink(copy, target),
+        (linked, _) => linked,
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_symbolic_link_leads_only_to_hugging_faces_cache() {
+        // A folder cannot be hard-linked.
+        let folder = tempfile::tempdir().unwrap();
+        let target = folder.path().join("link");
+        assert!(link(folder.path(), Owner::Us, &target).is_err());
+        link(folder.path(), Owner::HuggingFace, &target).unwrap();
+        assert!(target.is_symlink());
+    }
 }

@@ -51,24 +51,25 @@ pub(super) fn convert_once(
     options: &ImportOptions<'_>,
 ) -> Result<PathBuf, ImportError> {
     let conversion = Conversion::of_folder(folder, name, recipe, options)?;
-    conversion.make(folder, options).or_else(|error| match conversion.outdated(options) {
-        Some(path) => settle_for(path, &folder.to_string_lossy(), error, options),
-        None => Err(error),
-    })
+    conversion
+        .make(folder, options)
+        .or_else(|error| settle_for(conversion.outdated(options), &folder.to_string_lossy(), error, options))
 }
 
-/// Takes an outdated conversion of `model` in place of the error that kept it from being made again.
+/// Takes an outdated conversion of `model`, if the hub or the disk kept it from being made again. What the
+/// converter now refuses was converted wrongly then.
 pub(super) fn settle_for(
-    outdated: PathBuf,
+    outdated: Option<PathBuf>,
     model: &str,
     error: ImportError,
     options: &ImportOptions<'_>,
 ) -> Result<PathBuf, ImportError> {
-    if matches!(error, ImportError::Cancelled)
-        || options.report(Activity::UsingOutdated, model, 0, 0).is_break()
-    {
-        return Err(ImportError::Cancelled);
-    }
+    let is_mishap = matches!(
+        error,
+        ImportError::Hub(_) | ImportError::File(FileError::Read { .. } | FileError::Write { .. })
+    );
+    let outdated = outdated.filter(|_| is_mishap).ok_or(error)?;
+    options.report(Activity::UsingOutdated, model, 0, 0).continue_value().ok_or(ImportError::Cancelled)?;
     Ok(outdated)
 }
 
@@ -112,11 +113,20 @@ impl Conversion {
         Ok(path)
     }
 
+    /// Deletes the conversion if its contents keep it from opening, so that it is made again.
+    #[cfg(feature = "hub")]
+    pub fn discard_if_damaged(&self, options: &ImportOptions<'_>) {
+        let path = self.path(options);
+        if super::open(&path).is_err_and(|error| !matches!(error, FileError::Read { .. })) {
+            _ = fs::remove_file(path);
+        }
+    }
+
     /// The newest conversion of these weights to this type, by whichever converter.
     pub fn outdated(&self, options: &ImportOptions<'_>) -> Option<PathBuf> {
         let variant = self.variant(options);
         let same = self.kept().filter(|kept| kept.variant == variant && self.has_weights_of(kept));
-        same.max_by_key(|kept| kept.revision).map(|kept| kept.path)
+        same.filter(|kept| kept.path.is_file()).max_by_key(|kept| kept.revision).map(|kept| kept.path)
     }
 
     fn variant(&self, options: &ImportOptions<'_>) -> String {

@@ -13,7 +13,8 @@ pub(super) const TO_QUANTIZE: &[&str] = &["BF16", "F16", "F32", "Q8_0", "Q6_K"];
 /// Words for a file that only serves another model.
 const ACCESSORIES: &[&str] = &["eagle3", "dflash", "dspark"];
 /// Words that say so too, unless they are part of the model's own name, and so of every file's.
-const ACCESSORY_HINTS: &[&str] = &["mtp", "draft", "drafter", "eagle", "eagle2", "assistant", "projector"];
+const ACCESSORY_HINTS: &[&str] =
+    &["mtp", "draft", "drafter", "eagle", "eagle2", "assistant", "projector", "lora"];
 
 /// One GGUF model: a file, or the shards of one in order.
 #[derive(Clone)]
@@ -34,8 +35,8 @@ pub(super) fn gguf_files(names: &[String]) -> Vec<Gguf<'_>> {
         .collect()
 }
 
-/// The GGUF models among `names`. Drafters, projectors and the like are left out, unless `wanted` is the
-/// whole name of one. A repository holds one model, but a local folder may hold unrelated ones.
+/// The GGUF models among `names`. Drafters, projectors and the like are left out, unless `wanted` asks
+/// for one. A repository holds one model, but a local folder may hold unrelated ones.
 pub(super) fn gguf_models<'a>(names: &'a [String], wanted: Option<&str>, is_local: bool) -> Vec<Gguf<'a>> {
     let mut models = gguf_files(names);
     let family = |model: &Gguf| {
@@ -44,11 +45,11 @@ pub(super) fn gguf_models<'a>(names: &'a [String], wanted: Option<&str>, is_loca
     let mut fewest_hints = HashMap::new();
     for model in models.iter().filter(|model| !model.is_accessory()) {
         let fewest = fewest_hints.entry(family(model)).or_insert(usize::MAX);
-        *fewest = model.accessory_hints().min(*fewest);
+        *fewest = model.accessory_hints().len().min(*fewest);
     }
     models.retain(|model| {
-        !model.is_accessory() && model.accessory_hints() == fewest_hints[&family(model)]
-            || wanted.is_some_and(|name| model.has_file(name))
+        !model.is_accessory() && model.accessory_hints().len() == fewest_hints[&family(model)]
+            || wanted.is_some_and(|name| model.is_asked_for(name))
     });
     models
 }
@@ -61,16 +62,22 @@ pub(super) fn choose<'a, 'b>(
     place: &str,
 ) -> Result<&'a Gguf<'b>, ImportError> {
     let all = |keep: &dyn Fn(&Gguf) -> bool| models.iter().filter(|model| keep(model)).collect::<Vec<_>>();
-    let of_type = |name: &str| {
-        plainest(all(&|model| model.label().is_some_and(|label| label.eq_ignore_ascii_case(name))))
+    let of_type = |among: &[&'a Gguf<'b>], name: &str| {
+        let is_of_type = |model: &&Gguf| model.label().is_some_and(|label| label.eq_ignore_ascii_case(name));
+        plainest(among.iter().copied().filter(is_of_type).collect(), Gguf::words)
     };
+    let every = all(&|_| true);
     let some = |models: &Vec<&Gguf>| !models.is_empty();
     let found = match wanted {
         Some(name) => {
-            let called = plainest(all(&|model| model.is_called(name)));
-            [all(&|model| model.has_file(name)), of_type(name), called].into_iter().find(some)
+            let called = plainest(all(&|model| model.is_called(name)), Gguf::words);
+            [all(&|model| model.has_file(name)), of_type(&every, name), called].into_iter().find(some)
         }
-        None => preference.iter().map(|name| of_type(name)).find(some).or_else(|| Some(all(&|_| true))),
+        None => {
+            let preferred = |among| preference.iter().map(|name| of_type(among, name)).find(some);
+            let plain = plainest(every.clone(), Gguf::words_but_type);
+            preferred(&plain).or_else(|| preferred(&every)).or_else(|| Some(every.clone()))
+        }
     };
     let found = found.map(without_split_copies);
     let place = place.to_owned();
@@ -90,11 +97,20 @@ pub(super) fn choose<'a, 'b>(
     }
 }
 
-/// Leaves out each model that is a variant of another among them.
-fn plainest<'a, 'b>(models: Vec<&'a Gguf<'b>>) -> Vec<&'a Gguf<'b>> {
+/// Leaves out each model that is a variant of another among them, going by their `words`.
+fn plainest<'a, 'b>(models: Vec<&'a Gguf<'b>>, words: fn(&Gguf<'b>) -> Vec<String>) -> Vec<&'a Gguf<'b>> {
     // Variants of variants are rare, and comparing all pairs would let a long listing take minutes.
-    let Some(plain) = models.iter().map(|model| model.words()).min_by_key(Vec::len) else { return models };
-    models.into_iter().filter(|model| !model.is_variant_of(&plain)).collect()
+    let Some(plain) = models.iter().map(|model| words(model)).min_by_key(Vec::len) else { return models };
+    models.into_iter().filter(|model| !is_variant(words(model), &plain)).collect()
+}
+
+/// Whether `words` are `plain` with some added, such as `UD` or `hip-optimized`. An added number is another
+/// size or version.
+fn is_variant(mut words: Vec<String>, plain: &[String]) -> bool {
+    let mut plain = plain.iter().peekable();
+    words.retain(|word| plain.next_if_eq(&word).is_none());
+    let is_number = |word: &String| word.starts_with(|c: char| c.is_ascii_digit());
+    plain.peek().is_none() && !words.is_empty() && !words.iter().any(is_number)
 }
 
 /// Leaves out shards where the same model is there as one file.
@@ -123,6 +139,19 @@ impl Gguf<'_> {
         shards.find(|shard| self.files.binary_search(&shard.as_str()).is_err())
     }
 
+    /// Whether the name hints at an accessory with a word that the name of the `repository` lacks.
+    #[cfg(feature = "hub")]
+    pub fn has_hint_beyond(&self, repository: &str) -> bool {
+        let own = parts(repository);
+        self.accessory_hints().iter().any(|hint| !own.contains(hint))
+    }
+
+    /// Whether `name` means this file even if it is an accessory: it is whole, or has the telling word.
+    pub fn is_asked_for(&self, name: &str) -> bool {
+        let known = [ACCESSORIES, ACCESSORY_HINTS, &["mmproj", "imatrix"]].concat();
+        self.has_file(name) || self.is_called(name) && parts(name).iter().any(|part| known.contains(&&**part))
+    }
+
     fn is_split(&self) -> bool {
         is_shard(self.stem, self.files[0])
     }
@@ -137,8 +166,8 @@ impl Gguf<'_> {
         self.stem.split(['-', '.', '/', ' ']).map(str::to_lowercase).collect()
     }
 
-    fn count_words_among(&self, known: &[&str]) -> usize {
-        self.words().iter().flat_map(|word| word.split('_')).filter(|word| known.contains(word)).count()
+    fn words_but_type(&self) -> Vec<String> {
+        self.words().into_iter().filter(|word| label(word).is_none()).collect()
     }
 
     fn is_accessory(&self) -> bool {
@@ -147,21 +176,15 @@ impl Gguf<'_> {
             || name.starts_with("mtp-")
             || name.contains("mmproj")
             || name.contains("imatrix") && self.label().is_none()
-            || self.count_words_among(ACCESSORIES) > 0
+            || parts(self.stem).iter().any(|part| ACCESSORIES.contains(&&**part))
     }
 
-    fn accessory_hints(&self) -> usize {
-        self.count_words_among(ACCESSORY_HINTS)
-    }
-
-    /// Whether the name is `plain` with words added, such as `UD` or `hip-optimized`. An added number is
-    /// another size or version.
-    fn is_variant_of(&self, plain: &[String]) -> bool {
-        let mut plain = plain.iter().peekable();
-        let mut added = self.words();
-        added.retain(|word| plain.next_if_eq(&word).is_none());
-        let is_number = |word: &String| word.starts_with(|c: char| c.is_ascii_digit());
-        plain.peek().is_none() && !added.is_empty() && !added.iter().any(is_number)
+    fn accessory_hints(&self) -> Vec<String> {
+        // In the middle of a name, `mtp` marks a whole model that has such layers too.
+        let name = parts(&self.name());
+        let is_whole = name.windows(3).any(|three| three[1] == "mtp");
+        let is_hint = |part: &String| ACCESSORY_HINTS.contains(&&**part) && !(is_whole && part == "mtp");
+        parts(self.stem).into_iter().filter(is_hint).collect()
     }
 
     /// Whether `name` is this model's file name, or its last words, such as `UD-Q4_K_XL`.
@@ -172,6 +195,16 @@ impl Gguf<'_> {
 }
 
 const EXTENSION: &str = ".gguf";
+
+#[cfg(feature = "hub")]
+pub(super) fn is_gguf(name: &str) -> bool {
+    stem(name).is_some()
+}
+
+/// The words of a name in small letters, split also at underscores.
+fn parts(name: &str) -> Vec<String> {
+    name.split(['-', '.', '/', ' ', '_']).map(str::to_lowercase).collect()
+}
 
 fn is_shard(stem: &str, name: &str) -> bool {
     name.len() > stem.len() + EXTENSION.len()
@@ -214,7 +247,7 @@ mod tests {
     }
 
     #[test]
-    fn what_only_serves_a_model_is_chosen_only_by_its_whole_name() {
+    fn what_only_serves_a_model_is_chosen_only_when_asked_for() {
         for accessory in [
             "mtp-m-Q4_K_M",
             "MTP/m-Q4_K_M",
@@ -228,11 +261,13 @@ mod tests {
             "mmproj-m-Q4_K_M",
             "m.mmproj-Q4_K_M",
             "m-imatrix",
+            "m-lora-Q4_K_M",
         ] {
             let names = format!("{accessory} m-Q8_0");
             assert_eq!(chosen(&names, None).unwrap(), "m-Q8_0");
             assert_eq!(chosen(&names, Some("Q4_K_M")), None, "{accessory}");
             assert_eq!(chosen(&names, Some(&format!("{accessory}.gguf"))).unwrap(), accessory);
+            assert_eq!(chosen(&names, Some(accessory)).unwrap(), accessory);
         }
         assert_eq!(chosen("mtp-m-Q4_0 m-DFlash-Q4_0 mmproj-F16", None), None);
     }
@@ -264,6 +299,11 @@ mod tests {
             (&format!("{split} m-q4_0"), Some("m-q4_0-00002-of-00002.gguf"), Some("m-q4_0-00001-of-00002")),
             ("Q8_0/m-Q8_0-00001-of-00002 Q8_0/m-Q8_0-00002-of-00002 m-Q8_0", None, Some("m-Q8_0")),
             ("m-00001-of-00002 m-00002-of-00002 m", None, Some("m")),
+            ("m-Q4_K_M-hip-optimized m-Q8_0", None, Some("m-Q8_0")),
+            ("m-UD-Q4_K_M m-Q2_K", None, Some("m-UD-Q4_K_M")),
+            ("m-MTP-Q4_K_M m-Q8_0", Some("Q4_K_M"), Some("m-MTP-Q4_K_M")),
+            ("m-MTP-Q4_K_M m-Q4_K_M", Some("Q4_K_M"), Some("m-Q4_K_M")),
+            ("m-MTP-Q4_K_M m-Q4_K_M", Some("MTP-Q4_K_M"), Some("m-MTP-Q4_K_M")),
             ("a-Q4_0 b-Q4_0", None, None),
             ("m-3-8B-Q4_0 m-3.1-8B-Q4_0", None, None),
         ] {

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::cache::{Kept, REVISION, SOURCE, kept_in};
+use super::candidates::SAFETENSORS;
 use super::choose::{self, Gguf};
-use super::repository::{SAFETENSORS, former_home};
-use super::{ImportError, ImportOptions};
+use super::commit::former_home;
+use super::{ImportError, ImportOptions, weights};
 use crate::disk::{files_under, names_in, safe_join};
 use crate::hub::{Snapshot, Store};
 
@@ -78,16 +79,21 @@ impl Group {
             return kept_in(&self.home).into_iter().map(|kept| converted(folder.as_deref(), kept)).collect();
         };
         let (id, names) = (snapshot.id(), snapshot.names());
+        let conversions = kept_in(&snapshot.converted_folder()).into_iter().chain(kept_in(&self.home));
+        let conversions: Vec<_> = conversions.map(|kept| converted(Some(&id), kept)).collect();
         let mut models = Vec::new();
         for model in choose::gguf_files(&names) {
-            models.extend(downloaded(snapshot, &id, &model.files, || shortest_name(&model, &names)));
+            models.extend(downloaded(snapshot, &id, &model.files, || {
+                shortest_name(&model, &names, &conversions)
+            }));
         }
-        // Which of those that are listed a checkpoint needs is not worth reading its index for.
-        let begun = |name: &&str| name.ends_with(".safetensors") && !on_disk(snapshot, name).is_empty();
-        let weights: Vec<_> = names.iter().map(String::as_str).filter(begun).collect();
+        let needed = weights::file_names(&snapshot.own_folder(), &names).unwrap_or_default();
+        let is_weights = |name: &&str| {
+            name.ends_with(".safetensors") && (needed.contains(*name) || !on_disk(snapshot, name).is_empty())
+        };
+        let weights: Vec<_> = names.iter().map(String::as_str).filter(is_weights).collect();
         models.extend(downloaded(snapshot, &id, &weights, || SAFETENSORS.into()));
-        let conversions = kept_in(&snapshot.converted_folder()).into_iter().chain(kept_in(&self.home));
-        models.extend(conversions.map(|kept| converted(Some(&id), kept)));
+        models.extend(conversions);
         if models.is_empty() {
             // The descriptions of a checkpoint that was refused, for one.
             let folders = [snapshot.own_folder(), snapshot.partial_folder(), snapshot.converted_folder()];
@@ -140,14 +146,18 @@ fn on_disk(snapshot: &Snapshot, name: &str) -> Vec<PathBuf> {
     paths.into_iter().flatten().filter(|path| path.symlink_metadata().is_ok()).collect()
 }
 
-/// The type if that means this model, or else the file's name.
-fn shortest_name(model: &Gguf<'_>, names: &[String]) -> String {
-    let means_it = |label: &String| meant_by(label, names).as_deref() == Some(model.files[0]);
+/// The type if that means this model and none of the `conversions`, or else the file's name.
+fn shortest_name(model: &Gguf<'_>, names: &[String], conversions: &[CachedModel]) -> String {
+    let means_it = |label: &String| {
+        meant_by(label, names).as_deref() == Some(model.files[0])
+            && !conversions.iter().any(|other| other.kind.eq_ignore_ascii_case(label))
+    };
     model.label().filter(means_it).unwrap_or_else(|| model.files[0].to_owned())
 }
 
-/// The first file of the GGUF model that would be run for a type or a name.
+/// The first file of the GGUF model that would be run for a type or a name. A file's name must be whole.
 pub(super) fn meant_by(wanted: &str, names: &[String]) -> Option<String> {
     let models = choose::gguf_models(names, Some(wanted), false);
-    Some(choose::choose(&models, Some(wanted), &[], "").ok()?.files[0].to_owned())
+    let model = choose::choose(&models, Some(wanted), &[], "").ok()?;
+    (!choose::is_gguf(wanted) || model.has_file(wanted)).then(|| model.files[0].to_owned())
 }

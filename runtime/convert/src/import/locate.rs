@@ -1,9 +1,11 @@
 //! Tells what a `MODEL` argument names.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use quernel_base::error::{FileError, ForeignFile};
+use quernel_base::printable::quoted;
 
 use super::choose::{self, Gguf};
 use super::{ImportError, ImportOptions, is_bundle, weights};
@@ -113,6 +115,11 @@ impl Request<'_> {
         let prefers_checkpoint =
             self.wanted.is_none() && (self.is_local || self.purpose == Purpose::Quantize);
         let models = choose::gguf_models(names, self.wanted, self.is_local);
+        let skipped = || {
+            let kept: HashSet<_> = models.iter().map(|model| model.files[0]).collect();
+            let firsts = choose::gguf_files(names).into_iter().map(|model| model.files[0]);
+            firsts.filter(move |file| !kept.contains(file))
+        };
         if !(models.is_empty() || has_checkpoint && prefers_checkpoint) {
             let preference = match self.purpose {
                 // The files of a folder may be unrelated models.
@@ -123,6 +130,10 @@ impl Request<'_> {
             match choose::choose(&models, self.wanted, preference, self.place) {
                 Err(ImportError::NoSuchType { wanted, .. })
                     if has_checkpoint && wanted.parse::<Recipe>().is_ok() => {}
+                Err(ImportError::NoSuchType { place, wanted, mut available }) => {
+                    available.extend(skipped().map(String::from));
+                    return Err(ImportError::NoSuchType { place, wanted, available });
+                }
                 result => return Ok(Selection::Gguf(result?.clone())),
             }
         }
@@ -139,6 +150,10 @@ impl Request<'_> {
             FileError::Foreign { path: Some(place.into()), kind: ForeignFile::LoraAdapter }.into()
         } else if let Some(file) = names.iter().find(is_pickle).cloned() {
             ImportError::Pickle { place, file }
+        } else if skipped().next().is_some() {
+            let files = skipped().map(quoted).collect::<Vec<_>>().join(", ");
+            let what = format!("choosing what seems a drafter, a projector or the like ({files})");
+            ImportError::unsupported(Path::new(&place), what, "naming the file after a colon")
         } else {
             ImportError::NoModel { place }
         })

@@ -2,8 +2,12 @@
 
 mod bundle;
 mod cache;
+#[cfg(feature = "hub")]
+mod candidates;
 mod checkpoint;
 mod choose;
+#[cfg(feature = "hub")]
+mod commit;
 mod config;
 mod generation;
 #[cfg(feature = "hub")]

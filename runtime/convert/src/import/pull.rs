@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::cache::Conversion;
+use super::candidates::SAFETENSORS;
 use super::inventory::Group;
 use super::locate::{Located, Purpose, locate};
-use super::repository::SAFETENSORS;
 use super::{ImportError, ImportOptions, Removed};
 
 /// What [`pull`] did.
@@ -23,9 +23,13 @@ pub fn pull(model: &Path, keeps_download: bool, options: &ImportOptions<'_>) -> 
     let path = match locate(model, Purpose::Pull, options)? {
         Located::Gguf(path) | Located::Bundle(path) => path,
         Located::Checkpoint { folder, name, recipe } => {
-            Conversion::of_folder(&folder, &name, recipe, options)?.make(&folder, options)?
+            let conversion = Conversion::of_folder(&folder, &name, recipe, options)?;
+            conversion.discard_if_damaged(options);
+            conversion.make(&folder, options)?
         }
     };
+    // Its source must outlast a conversion that does not open.
+    super::open(&path)?;
     let mut removed = Removed::default();
     if let Some(cache) = options.cache.as_deref().filter(|_| !keeps_download) {
         let is_source = |group: &Group| {

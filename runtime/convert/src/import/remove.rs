@@ -49,14 +49,23 @@ pub fn remove(model: &Path, options: &ImportOptions<'_>) -> Result<Removed, Impo
     let Ok(address) = Address::parse(&text, &options.hub.endpoint) else { return Ok(removed) };
     let wanted = address.wanted.as_deref().or(address.path.as_deref());
     let revision = wanted.map(|_| address.revision()).or(address.revision.as_deref());
-    for group in Group::of_revision(cache, &Store::of(cache, &address.repo)?, revision) {
-        let file = group.snapshot.as_ref().zip(wanted).and_then(|(snapshot, wanted)| {
-            let name = meant_by(wanted, &snapshot.names())?;
-            Some(
-                [snapshot.own_folder(), snapshot.partial_folder()]
-                    .map(|folder| safe_join(&folder, &name).ok()),
-            )
-        });
+    let mut groups = Group::of_revision(cache, &Store::of(cache, &address.repo)?, revision);
+    if revision.is_some() {
+        // The commits that it stood for earlier are listed under other names.
+        groups.truncate(1);
+    }
+    for group in groups {
+        let is_listed =
+            |wanted: &str| group.models().iter().any(|model| model.kind.eq_ignore_ascii_case(wanted));
+        let file = group.snapshot.as_ref().zip(wanted.filter(|wanted| !is_listed(wanted))).and_then(
+            |(snapshot, wanted)| {
+                let name = meant_by(wanted, &snapshot.names())?;
+                Some(
+                    [snapshot.own_folder(), snapshot.partial_folder()]
+                        .map(|folder| safe_join(&folder, &name).ok()),
+                )
+            },
+        );
         removed.take(cache, &group, &|model| {
             wanted.is_none_or(|wanted| model.kind.eq_ignore_ascii_case(wanted))
                 || file.iter().flatten().flatten().any(|file| model.files.contains(file))

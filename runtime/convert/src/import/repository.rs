@@ -1,22 +1,19 @@
 //! Gets one model of a hub repository: from the cache, or else the hub, or else whatever is at hand.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use quernel_base::error::HubError;
+use quernel_base::printable::{printable, quoted};
 
-use super::cache::{self, Conversion};
-use super::checkpoint::DESCRIPTIONS;
+use super::candidates::{candidates, named_weights};
+use super::commit::{conversion, descriptions, model_name, reuse_conversion};
 use super::config::Config;
 use super::locate::{Located, Purpose, Request, Selection};
 use super::vocabulary::Vocabulary;
-use super::{ImportError, ImportOptions, choose, weights};
+use super::{Activity, ImportError, ImportOptions, cache, weights};
 use crate::disk::safe_join;
 use crate::hub::{Address, Retries, Snapshot, Store, at_revision};
 use crate::quantize::Recipe;
-
-/// In place of a type, this means a repository's checkpoint.
-pub(super) const SAFETENSORS: &str = "safetensors";
 
 struct Search<'a> {
     address: Address,
@@ -43,19 +40,10 @@ pub(super) fn in_repository(
     let cache = options.cache_folder()?;
     let (store, place) = (Store::of(cache, &address.repo)?, at_revision(&address.repo, address.revision()));
     let search = Search { address, place, purpose, store, cache, options };
-    search.find().and_then(|fetched| search.finish(fetched)).or_else(|error| match search.outdated() {
-        Some(path) => cache::settle_for(path, text, error, options).map(Located::Gguf),
-        None => Err(error),
-    })
-}
-
-/// Where releases put the conversions of a commit.
-pub(super) fn former_home(cache: &Path, snapshot: &Snapshot) -> PathBuf {
-    cache::home_of(cache, &snapshot.own_folder(), model_name(snapshot))
-}
-
-fn model_name(snapshot: &Snapshot) -> &str {
-    snapshot.store().repo.rsplit('/').next().unwrap_or_default()
+    search
+        .find()
+        .and_then(|fetched| search.finish(fetched))
+        .or_else(|error| cache::settle_for(search.outdated(), text, error, options).map(Located::Gguf))
 }
 
 impl Search<'_> {
@@ -83,24 +71,33 @@ impl Search<'_> {
             result => result.ok(),
         });
         let report = |activity, name: &str, done, total| self.options.report(activity, name, done, total);
-        let can_do_without = spare.is_some() || self.outdated().is_some();
-        let retries = if can_do_without { Retries::none() } else { Retries::new(&report) };
-        let latest = Snapshot::latest(&self.store, revision, settings, retries);
-        // A newer commit may have what the cached ones lack. Failing that, their reason is the better one.
-        let refusal = refusal
-            .filter(|_| matches!(latest, Err(HubError::Offline { .. } | HubError::Unreachable { .. })));
-        match latest.map_err(ImportError::from).and_then(|snapshot| self.fetch(snapshot)) {
-            Err(ImportError::Hub(error)) => spare.ok_or_else(|| refusal.unwrap_or(self.name_in_full(error))),
-            result => result,
+        // An outdated conversion is the right model. A spare may not be.
+        let retries = if self.outdated().is_some() { Retries::none() } else { Retries::new(&report) };
+        let error = match Snapshot::latest(&self.store, revision, settings, retries) {
+            Ok(snapshot) => return self.fetch(snapshot),
+            Err(HubError::Cancelled) => return Err(ImportError::Cancelled),
+            Err(error) => error,
+        };
+        let Some(spare) = spare else {
+            // A newer commit may have what the cached ones lack. Failing that, their reason is the better one.
+            let is_unanswered = matches!(error, HubError::Offline { .. } | HubError::Unreachable { .. });
+            return Err(refusal.filter(|_| is_unanswered).unwrap_or_else(|| self.name_in_full(error)));
+        };
+        let path = match &spare {
+            Fetched::Gguf(path) => path.clone(),
+            Fetched::Checkpoint(snapshot, _) => snapshot.folder(),
+        };
+        if !settings.offline && report(Activity::UsingSpare, &path.to_string_lossy(), 0, 0).is_break() {
+            return Err(ImportError::Cancelled);
         }
+        Ok(spare)
     }
 
     /// The cache may well have another type of the repository than the one that it lacks.
     fn name_in_full(&self, error: HubError) -> ImportError {
         match (error, self.address.wanted.as_ref().or(self.address.path.as_ref())) {
             (HubError::Offline { repo }, Some(wanted)) => {
-                HubError::Offline { repo: format!("{repo}:{}", quernel_base::printable::printable(wanted)) }
-                    .into()
+                HubError::Offline { repo: format!("{repo}:{}", printable(wanted)) }.into()
             }
             (error, _) => error.into(),
         }
@@ -108,7 +105,7 @@ impl Search<'_> {
 
     /// Fetches the files of one model, and no others.
     fn fetch(&self, snapshot: Snapshot) -> Result<Fetched, ImportError> {
-        let (names, wanted) = self.candidates(&snapshot);
+        let (names, wanted) = candidates(&self.address, &snapshot)?;
         let selection = self.request(wanted).select(&names)?;
         let report = |activity, name: &str, done, total| self.options.report(activity, name, done, total);
         let download = |name: &str| snapshot.fetch(name, &report);
@@ -126,7 +123,19 @@ impl Search<'_> {
             }
             Selection::Checkpoint(recipe) => recipe,
         };
-        let converted = self.conversion(&snapshot, recipe).path(self.options);
+        if let Some(file) = named_weights(&self.address) {
+            descriptions(&names).try_for_each(download)?;
+            if !weights::file_names(&folder, &names)?.contains(file) {
+                let what = format!("{}, which is no part of the checkpoint,", quoted(file));
+                let supported = "model.safetensors, or else the shards in its index";
+                return Err(ImportError::unsupported(Path::new(&self.place), what, supported));
+            }
+        }
+        let conversion = conversion(self.cache, &snapshot, recipe);
+        if self.purpose == Purpose::Pull {
+            conversion.discard_if_damaged(self.options);
+        }
+        let converted = conversion.path(self.options);
         let will_convert = self.purpose != Purpose::Quantize;
         if will_convert && converted.is_file() {
             return Ok(Fetched::Gguf(converted));
@@ -134,7 +143,7 @@ impl Search<'_> {
         descriptions(&names).try_for_each(download)?;
         let shards = weights::file_names(&folder, &names)?;
         if snapshot.can_download() {
-            if will_convert && self.reuse_conversion(&snapshot, recipe, shards.iter()) {
+            if will_convert && reuse_conversion(self.cache, &snapshot, recipe, &shards, self.options) {
                 return Ok(Fetched::Gguf(converted));
             }
             // Refuse what cannot be converted before downloading gigabytes of it.
@@ -154,7 +163,9 @@ impl Search<'_> {
                 if snapshot.is_partial() {
                     snapshot.record(self.address.revision())?;
                 }
-                Located::Gguf(self.conversion(&snapshot, recipe).make(&snapshot.folder(), self.options)?)
+                Located::Gguf(
+                    conversion(self.cache, &snapshot, recipe).make(&snapshot.folder(), self.options)?,
+                )
             }
         })
     }
@@ -162,85 +173,16 @@ impl Search<'_> {
     /// What an older converter made of the model, if that may be run.
     fn outdated(&self) -> Option<PathBuf> {
         let in_snapshot = |snapshot: &Snapshot| {
-            let (names, wanted) = self.candidates(snapshot);
+            let (names, wanted) = candidates(&self.address, snapshot).ok()?;
             let Ok(Selection::Checkpoint(recipe)) = self.request(wanted).select(&names) else { return None };
-            self.conversion(snapshot, recipe).outdated(self.options)
+            conversion(self.cache, snapshot, recipe).outdated(self.options)
         };
         let cached = (self.purpose == Purpose::Run)
             .then(|| Snapshot::cached(&self.store, Some(self.address.revision())));
         cached?.iter().find_map(in_snapshot)
     }
 
-    /// The names that the address leaves to choose from, and the type or file that it asks for.
-    fn candidates(&self, snapshot: &Snapshot) -> (Vec<String>, Option<&str>) {
-        let (mut names, mut wanted) = (snapshot.names(), self.address.wanted.as_deref());
-        if snapshot.is_partial() {
-            let all = snapshot.names();
-            for model in choose::gguf_files(&all).iter().filter(|model| model.missing_shard().is_some()) {
-                names.retain(|name| !model.has_file(name));
-            }
-        }
-        let path = self.address.path.as_deref().unwrap_or_default();
-        let is_gguf = |name: &str| name.to_lowercase().ends_with(".gguf");
-        if is_gguf(path) {
-            return (names, Some(path));
-        }
-        if wanted.take_if(|wanted| *wanted == SAFETENSORS).is_some() || path.ends_with(".safetensors") {
-            names.retain(|name| !is_gguf(name));
-        }
-        // Any other file stands for its folder.
-        let is_file = names.iter().any(|name| name == path);
-        let folder = if is_file { path.rsplit_once('/').unwrap_or_default().0 } else { path };
-        if !folder.is_empty() {
-            names.retain(|name| name.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/')));
-        }
-        (names, wanted)
-    }
-
     fn request<'a>(&'a self, wanted: Option<&'a str>) -> Request<'a> {
         Request { place: &self.place, wanted, purpose: self.purpose, is_local: false }
     }
-
-    fn conversion(&self, snapshot: &Snapshot, recipe: Recipe) -> Conversion {
-        Conversion {
-            name: model_name(snapshot).into(),
-            recipe,
-            home: snapshot.converted_folder(),
-            // Hugging Face's own cache may have lacked a file, such as the template.
-            state: cache::hash(descriptions(&snapshot.names()).collect::<String>().as_bytes()),
-            former_home: Some(former_home(self.cache, snapshot)),
-        }
-    }
-
-    /// Links the conversion of a commit that differs only in files that are not read, such as the README.
-    fn reuse_conversion<'a>(
-        &self,
-        snapshot: &Snapshot,
-        recipe: Recipe,
-        shards: impl Iterator<Item = &'a String> + Clone,
-    ) -> bool {
-        let (names, conversion) = (snapshot.names(), self.conversion(snapshot, recipe));
-        let has_same_inputs = |other: &Snapshot| {
-            let is_same = |name: &str| match snapshot.checksum(name) {
-                Some(checksum) => other.checksum(name) == Some(checksum),
-                None => {
-                    let read = |snapshot: &Snapshot| fs::read(snapshot.folder().join(name)).ok();
-                    DESCRIPTIONS.contains(&name) && read(other).is_some_and(|old| Some(old) == read(snapshot))
-                }
-            };
-            descriptions(&names).all(is_same) && shards.clone().all(|name| is_same(name))
-        };
-        Snapshot::cached(&self.store, None).iter().any(|other| {
-            let old = self.conversion(other, recipe);
-            old.state == conversion.state
-                && old.path(self.options).is_file()
-                && has_same_inputs(other)
-                && fs::create_dir_all(&conversion.home).is_ok()
-                && fs::hard_link(old.path(self.options), conversion.path(self.options)).is_ok()
-        })
-    }
-}
-
-fn descriptions(names: &[String]) -> impl Iterator<Item = &str> {
-    DESCRIPTIONS.into_iter().filter(|name| names.iter().any(|listed| listed == name))
 }

@@ -48,6 +48,12 @@ impl ImportBars {
                      `quernel pull` renews it, or says why not"
                 ));
             }
+            Activity::UsingSpare => {
+                *current = None;
+                return output::warning(format!(
+                    "using {name}, since the hub did not list the repository's files; `quernel pull` says why"
+                ));
+            }
             Activity::Downloading if progress.total == 0 => ("downloading", BYTES_OF_UNKNOWN),
             Activity::Downloading => ("downloading", BYTES),
             Activity::Calibrating => ("calibrating", SHARE),

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use quernel::{ImportOptions, ImportProgress, ModelFile};
+use quernel::{ImportOptions, ImportProgress, LoadOptions, Model, ModelFile, Residency};
 
 use super::rm;
 use crate::engine::{MODEL_HELP, Threads};
@@ -32,7 +32,11 @@ pub fn main(args: &Args) -> Result {
     let pulled = quernel_convert::pull(&args.model, args.keep_download, &options)?;
     drop(bars);
     // Better to hear now than when the model is needed.
-    ModelFile::open(&pulled.path)?;
+    let mut load = LoadOptions::default();
+    (load.residency, load.prepack, load.pool) = (Residency::Mapped, false, args.threads.pool()?);
+    if let Err(error) = Model::load(ModelFile::open(&pulled.path)?, &load) {
+        output::warning(format!("this model cannot run: {error}"));
+    }
     if !pulled.removed.models.is_empty() {
         output::note(rm::summary(&pulled.removed));
     }
