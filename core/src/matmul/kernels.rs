@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::layout::{self, FileOrder, Prepacked};
+use super::layout::{self, Cut, FileOrder, Prepacked};
 use super::{Layout, Product, floats, multiply_panels};
 use crate::format::float::Widen;
 use crate::format::unpack::Unpack;
@@ -29,7 +29,7 @@ pub(super) struct Kernels {
 }
 
 pub(super) struct Interleaving {
-    pub(super) interleave: fn(&[u8], usize, usize, &mut [u8]),
+    pub(super) cut: Cut,
     pub(super) decode_lane: fn(&[u8], usize, usize, &mut [f32]),
 }
 
@@ -55,10 +55,7 @@ impl Kernels {
                     Layout::Prepacked => multiply_panels::<_, Prepacked<_, F>>(isa, product),
                 })
             },
-            interleaving: Some(Interleaving {
-                interleave: layout::interleave::<F>,
-                decode_lane: layout::decode_lane::<F>,
-            }),
+            interleaving: Some(Interleaving { cut: Cut::of::<F>(), decode_lane: layout::decode_lane::<F> }),
         }
     }
 

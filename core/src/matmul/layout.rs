@@ -2,9 +2,9 @@
 
 use core::marker::PhantomData;
 
-use super::{Matrix, Panel};
+use super::{Matrix, Panel, Prefetcher};
 use crate::format::unpack::{Sink, Unpack, Words};
-use crate::isa::{Ints, Isa, Part, Quad, Rows, read};
+use crate::isa::{Ints, Isa, Part, Quad, Rows, read, write};
 use crate::unroll::each;
 
 /// Where a block's edge is, and how long: see [`Unpack::LEAD`].
@@ -129,24 +129,44 @@ impl<I: Isa, F: Unpack> Words<I> for Prepacked<'_, I, F> {
     }
 }
 
-/// Calls `copy(offset in the block, offset among the interleaved blocks, length)` for a lane's edge and words.
-#[inline(always)]
-fn for_each_piece<F: Unpack>(lanes: usize, lane: usize, mut copy: impl FnMut(usize, usize, usize)) {
-    let (offset, len) = const { edge::<F>() };
-    copy(offset, offset * lanes + lane * len, len);
-    for offset in (0..size_of::<F>() / 4).map(|word| F::LEAD + 4 * word) {
-        copy(offset, offset * lanes + lane * 4, 4);
-    }
+/// How a format's blocks are cut up for prepacking.
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    size: usize,
+    lead: usize,
+    edge: (usize, usize),
 }
 
-/// Copies one row in file order to its lane of a prepacked panel.
-pub(super) fn interleave<F: Unpack>(row: &[u8], lanes: usize, lane: usize, panel: &mut [u8]) {
-    for (block, blocks) in
-        row.chunks_exact(size_of::<F>()).zip(panel.chunks_exact_mut(lanes * size_of::<F>()))
-    {
-        for_each_piece::<F>(lanes, lane, |from, to, len| {
-            blocks[to..][..len].copy_from_slice(&block[from..][..len])
-        });
+impl Cut {
+    pub(super) const fn of<F: Unpack>() -> Self {
+        Self { size: size_of::<F>(), lead: F::LEAD, edge: edge::<F>() }
+    }
+
+    /// Prepacks whole `rows` of a matrix in file order. Spare lanes of the last panel repeat the last row.
+    #[inline(always)]
+    pub(super) fn interleave<I: Isa>(self, isa: I, rows: &[u8], row_bytes: usize, out: &mut [u8]) {
+        let Self { size, lead, edge: (edge, edge_len) } = self;
+        let last_quad = lead + size - edge_len - 16;
+        let mut prefetcher = Prefetcher::new(isa, rows, I::LANES * row_bytes);
+        for (rows, panel) in rows.chunks(I::LANES * row_bytes).zip(out.chunks_mut(I::LANES * row_bytes)) {
+            let rows = Rows::new(rows, row_bytes);
+            for (block, out) in panel.chunks_exact_mut(I::LANES * size).enumerate() {
+                let part = rows.part(block * size, size);
+                for offset in (lead..last_quad).step_by(16).chain([last_quad]) {
+                    prefetcher.advance(isa, 16 * I::LANES);
+                    write(isa.transpose(part.pieces(offset)), &mut out[offset * I::LANES..]);
+                }
+                let out = &mut out[edge * I::LANES..];
+                for lane in 0..I::LANES {
+                    match edge_len {
+                        1 => out[lane] = part.pieces::<1>(edge).read(lane),
+                        2 => write::<u16>(part.pieces::<2>(edge).read(lane), &mut out[2 * lane..]),
+                        _ => {}
+                    }
+                }
+            }
+            prefetcher.stop_at_end();
+        }
     }
 }
 
@@ -157,9 +177,10 @@ pub(super) fn decode_lane<F: Unpack>(panel: &[u8], lanes: usize, lane: usize, ou
     {
         let mut block = F::zeroed();
         let bytes = bytemuck::bytes_of_mut(&mut block);
-        for_each_piece::<F>(lanes, lane, |to, from, len| {
-            bytes[to..][..len].copy_from_slice(&blocks[from..][..len])
-        });
+        let words = (0..size_of::<F>() / 4).map(|word| (F::LEAD + 4 * word, 4));
+        for (offset, len) in words.chain([edge::<F>()]) {
+            bytes[offset..][..len].copy_from_slice(&blocks[offset * lanes + lane * len..][..len]);
+        }
         block.decode(out);
     }
 }

@@ -5,6 +5,7 @@ use core::ops::Range;
 
 use super::{Format, Product};
 use crate::activation::span_of;
+use crate::isa::dispatch;
 use crate::{Activations, Cpu, Error, Level, Rounding};
 
 /// Ranges of rows that start and end at multiples of this waste no lanes on any instruction set.
@@ -170,15 +171,7 @@ impl<'a> Matrix<'a> {
             out[..source.len()].copy_from_slice(source);
             return Ok(());
         };
-        let lanes = self.cpu.lanes();
-        for (index, row) in source.chunks(self.row_bytes).enumerate() {
-            (interleaving.interleave)(
-                row,
-                lanes,
-                index % lanes,
-                &mut out[index / lanes * lanes * self.row_bytes..],
-            );
-        }
+        dispatch!(self.cpu, |isa| interleaving.cut.interleave(isa, source, self.row_bytes, out));
         Ok(())
     }
 
