@@ -26,7 +26,7 @@ impl Model {
         Self::load(ModelFile::open(path)?, &LoadOptions::default().pool(PoolOptions::from_env()?))
     }
 
-    /// Checks that `file` is a model that can run, and prepares it. By default no matrix is read yet.
+    /// Checks that `file` is a model that can run, and prepares it. By default only a small model's matrices are read.
     pub fn load(file: ModelFile, options: &LoadOptions) -> Result<Self, Error> {
         Ok(Self::new(quernel_engine::Model::load(file.0.clone(), options)?, file))
     }
@@ -128,6 +128,12 @@ impl Model {
     #[doc(hidden)]
     pub fn unknown_keys(&self) -> Vec<&str> {
         self.engine.unknown_keys()
+    }
+
+    /// Whether a model that was left in its file is one that [`LoadOptions::prepack_if_small`] would have prepacked.
+    #[doc(hidden)]
+    pub fn is_small(&self) -> bool {
+        self.engine.is_small()
     }
 
     /// The bytes of the matrices that one decode step reads.

@@ -7,6 +7,7 @@ mod conventions;
 mod files;
 mod measuring;
 mod overrides;
+mod prepacking;
 mod prompts;
 mod state;
 mod support;

@@ -79,6 +79,11 @@ impl Bytes {
         Self { storage: Arc::clone(&self.storage), range: start..start + len }
     }
 
+    /// Whether these are in a mapped file, and so can be released.
+    pub(crate) fn is_mapped(&self) -> bool {
+        !matches!(*self.storage, Storage::Static(_) | Storage::Vec(_) | Storage::Buffer(_))
+    }
+
     /// Lets mapped pages leave the resident set. They can still be read.
     pub fn release(&self) {
         #[cfg(feature = "std")]

@@ -4,7 +4,7 @@ use quernel_base::prelude::*;
 use quernel_core::work::Units;
 
 use super::graph::CacheShape;
-use super::{Model, key_table};
+use super::{Model, key_table, residency};
 
 impl Model {
     /// How a tensor of the file is used: the name of the kernel that multiplies it, which starts with its
@@ -28,6 +28,12 @@ impl Model {
     #[doc(hidden)]
     pub fn unknown_keys(&self) -> Vec<&str> {
         key_table::unknown(self.file(), self.architecture())
+    }
+
+    /// Whether a model that was left in its file is one that `LoadOptions::prepack_if_small` would have prepacked.
+    #[doc(hidden)]
+    pub fn is_small(&self) -> bool {
+        residency::is_small(self.graph())
     }
 
     /// The bytes of the matrices that one decode step reads.

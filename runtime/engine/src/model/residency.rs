@@ -1,10 +1,13 @@
 //! Where the weights live: in the file's mapping, or in memory of our own.
 
+use core::ops::RangeInclusive;
+
 use quernel_base::error::{Error, checked};
 use quernel_base::prelude::*;
 use quernel_core::PANEL_ROWS;
 use quernel_core::work::Grid;
 
+use super::LoadOptions;
 use super::graph::Graph;
 use super::weights::{Encoding, Weights};
 use crate::file::{Bytes, ModelFile};
@@ -27,8 +30,35 @@ pub enum Residency {
 const CHUNK_BYTES: usize = 1 << 20;
 const CACHE_LINE: usize = 64;
 
+/// The bytes of quantized matrices in a model that is prepacked unasked. A larger one would start late and is bound
+/// by memory anyway, and a smaller one spends its time outside the products.
+const SMALL_MODEL: RangeInclusive<usize> = 1 << 20..=512 << 20;
+
+/// Whether [`LoadOptions::prepack_if_small`] applies. Bytes that are not mapped would be in memory twice.
+pub(super) fn is_small(graph: &Graph) -> bool {
+    let matrices = graph.matrices();
+    let quantized = matrices.iter().filter(|weights| weights.prepacked().is_some());
+    matrices.iter().all(|weights| weights.bytes.is_mapped())
+        && SMALL_MODEL.contains(&quantized.fold(0, |sum, weights| weights.bytes.len().saturating_add(sum)))
+}
+
 /// Moves to one allocation the matrices that the options do not leave in the file.
 pub(super) fn settle(
+    file: &ModelFile,
+    graph: &mut Graph,
+    options: &LoadOptions,
+    pool: &Pool,
+) -> Result<(), Error> {
+    let LoadOptions { residency, prepack, prepack_if_small, .. } = *options;
+    // Nobody asked for this copy, so a lack of memory for it is no error.
+    if !prepack && prepack_if_small && is_small(graph) && move_out(file, graph, residency, true, pool).is_ok()
+    {
+        return Ok(());
+    }
+    move_out(file, graph, residency, prepack, pool)
+}
+
+fn move_out(
     file: &ModelFile,
     graph: &mut Graph,
     residency: Residency,

@@ -31,12 +31,15 @@ pub struct Engine {
     /// The instruction set [default: the best that the CPU has]
     #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = level())]
     isa: Option<Level>,
-    /// Whether weights are read from the mapped file, or copied to the heap
-    #[arg(long, value_name = "WHERE", default_value = "mapped", value_parser = residency())]
-    pub residency: Residency,
-    /// Reorder the weights for the kernels while loading
-    #[arg(long)]
-    pub prepack: bool,
+    /// Whether weights are read from the mapped file, or copied to the heap [default: mapped, unless prepacked]
+    #[arg(long, value_name = "WHERE", value_parser = residency())]
+    residency: Option<Residency>,
+    /// Reorder the weights for the kernels while loading [default: for a small model]
+    #[arg(long, overrides_with = "no_prepack")]
+    prepack: bool,
+    /// Leave even a small model's weights in the file's order
+    #[arg(long, overrides_with = "prepack")]
+    no_prepack: bool,
     /// llama.cpp's `-m MODEL` works if this does nothing.
     #[arg(short = 'm', long = "model", hide = true)]
     _before_model: bool,
@@ -86,8 +89,12 @@ impl Engine {
     pub fn load_options(&self) -> Result<LoadOptions> {
         let mut options = LoadOptions::default();
         options.level = Some(self.level()?);
-        options.residency = self.residency;
-        options.prepack = self.prepack;
+        if let Some(residency) = self.residency {
+            options = options.residency(residency);
+        }
+        if self.prepack || self.no_prepack {
+            options = options.prepack(self.prepack);
+        }
         options.pool = self.threads.pool()?;
         Ok(options)
     }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use quernel::{ImportOptions, ImportProgress, LoadOptions, Model, ModelFile, Residency};
+use quernel::{ImportOptions, ImportProgress, LoadOptions, Model, ModelFile};
 
 use super::rm;
 use crate::engine::{MODEL_HELP, Threads};
@@ -32,8 +32,7 @@ pub fn main(args: &Args) -> Result {
     let pulled = quernel_convert::pull(&args.model, args.keep_download, &options)?;
     drop(bars);
     // Better to hear now than when the model is needed.
-    let mut load = LoadOptions::default();
-    (load.residency, load.prepack, load.pool) = (Residency::Mapped, false, args.threads.pool()?);
+    let load = LoadOptions::default().prepack(false).pool(args.threads.pool()?);
     if let Err(error) = Model::load(ModelFile::open(&pulled.path)?, &load) {
         output::warning(format!("this model cannot run: {error}"));
     }

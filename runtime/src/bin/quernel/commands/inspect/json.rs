@@ -41,7 +41,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         "cache_bytes": report.cache_bytes,
         "isa": report.level.name(),
         "residency": report.residency(),
-        "prepack": report.args.engine.prepack,
+        "prepack": report.prepack,
         "threads": report.threads.threads(),
         "threads_reason": report.threads.reason(),
         "types": types.collect::<Value>(),

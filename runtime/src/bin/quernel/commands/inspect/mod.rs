@@ -43,6 +43,9 @@ struct Report<'a> {
     text: ModelFile,
     level: Level,
     threads: ThreadChoice,
+    residency: Residency,
+    /// Whether it was asked for, or the model is small.
+    prepack: bool,
     /// Or why the file cannot run.
     model: std::result::Result<Model, quernel::Error>,
     /// Present if the model runs.
@@ -59,17 +62,18 @@ struct Group {
 }
 
 pub fn main(args: &Args) -> Result {
-    let mut options = args.engine.load_options()?;
-    // Either of these would read every weight.
-    (options.residency, options.prepack) = (Residency::Mapped, false);
+    let options = args.engine.load_options()?;
     let file = args.engine.threads.open(&args.model)?;
-    let model = Model::load(file.clone(), &options);
+    // Any other way would read every weight.
+    let model = Model::load(file.clone(), &options.clone().residency(Residency::Mapped).prepack(false));
     let cache_bytes = model.as_ref().ok().map(|model| model.cache_bytes(&args.engine.context_options(None)));
     let text = file.clone().text_model();
     let report = Report {
         args,
         level: args.engine.level()?,
         threads: options.pool.choose_threads(),
+        residency: options.residency,
+        prepack: options.prepack || options.prepack_if_small && model.as_ref().is_ok_and(Model::is_small),
         cache_bytes: cache_bytes.transpose()?,
         model,
         verdict: args.verify.then(|| Verdict::of(&file, &text)),
@@ -103,7 +107,7 @@ impl Report<'_> {
         let kernel = self.model()?.kernel(tensor.name())?;
         let is_float = matches!(tensor.ty(), TensorType::F32 | TensorType::F16 | TensorType::BF16);
         Some(match kernel.rsplit_once(' ') {
-            Some((start, _layout)) if self.args.engine.prepack && !is_float => {
+            Some((start, _layout)) if self.prepack && !is_float => {
                 format!("{start} {}", if tensor.cq().is_some() { "panels" } else { "prepacked" })
             }
             _ => kernel,
@@ -139,6 +143,6 @@ impl Report<'_> {
     }
 
     fn residency(&self) -> &'static str {
-        if self.args.engine.residency == Residency::Heap { "heap" } else { "mapped" }
+        if self.residency == Residency::Heap { "heap" } else { "mapped" }
     }
 }

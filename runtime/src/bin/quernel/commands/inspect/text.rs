@@ -71,7 +71,7 @@ fn summary(report: &Report<'_>, out: &mut String) -> fmt::Result {
     match &report.model {
         Ok(model) => {
             row("context", &format_args!("trained for {} tokens", model.trained_context()))?;
-            let place = if report.args.engine.prepack { "prepacked" } else { report.residency() };
+            let place = if report.prepack { "prepacked" } else { report.residency() };
             let tokens = report.context_size(model);
             let (weights, cache) = (size(bytes), size(report.cache_bytes.unwrap_or_default()));
             row(
