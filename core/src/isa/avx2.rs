@@ -15,21 +15,23 @@ impl<const VNNI: bool> Avx2<VNNI> {
         if VNNI { features.avx_vnni } else { features.avx2 }.then_some(Self(()))
     }
 
-    /// The products of codes and activations, summed in pairs to 16 bits.
+    /// The products of codes and activations, summed in pairs to 16 bits. See [`Isa::dot_scaled`] for `flips`.
     #[inline(always)]
-    fn pairs<C: HasCodes>(self, codes: __m256i, activations: __m256i) -> __m256i {
-        // SAFETY: `detect` found AVX2.
-        unsafe {
-            if const { matches!(C::CODES, Codes::Signed) } {
-                _mm256_maddubs_epi16(_mm256_abs_epi8(codes), _mm256_sign_epi8(activations, codes))
-            } else {
-                _mm256_maddubs_epi16(codes, activations)
+    fn pairs<C: HasCodes>(self, codes: __m256i, flips: Option<__m256i>, activations: __m256i) -> __m256i {
+        match flips {
+            Some(flips) => self.multiply_bytes(codes, self.xor(activations, flips)),
+            None if const { matches!(C::CODES, Codes::Signed) } => {
+                self.multiply_bytes(self.magnitudes(codes), self.with_signs(activations, codes))
             }
+            None => self.multiply_bytes(codes, activations),
         }
     }
 
     intrinsics! {
         fn add_halves(a: __m256i, b: __m256i) -> __m256i { _mm256_add_epi16(a, b) }
+        fn multiply_bytes(unsigned: __m256i, signed: __m256i) -> __m256i { _mm256_maddubs_epi16(unsigned, signed) }
+        fn magnitudes(v: __m256i) -> __m256i { _mm256_abs_epi8(v) }
+        fn with_signs(v: __m256i, signs: __m256i) -> __m256i { _mm256_sign_epi8(v, signs) }
         fn widen(narrow: __m256i, scales: __m256i) -> __m256i { _mm256_madd_epi16(narrow, scales) }
         fn take_lane(v: __m256i, lane: usize, from: __m256i) -> __m256i {
             match lane {
@@ -43,7 +45,6 @@ impl<const VNNI: bool> Avx2<VNNI> {
                 _ => _mm256_blend_epi32::<128>(v, from),
             }
         }
-        fn pin(v: __m256i) -> __m256i { pin(v) }
     }
 }
 
@@ -62,6 +63,12 @@ fn pin(mut v: __m256i) -> __m256i {
     // SAFETY: there is no instruction.
     unsafe { asm!("/* {} */", inout(ymm_reg) v, options(nomem, nostack, preserves_flags)) };
     v
+}
+
+/// Makes the caller align its frame. Otherwise half of the vectors that it spills would cross a cache line.
+#[inline(always)]
+fn align_stack() {
+    core::hint::black_box(&mut core::mem::MaybeUninit::<__m256i>::uninit());
 }
 
 #[inline(always)]
@@ -100,11 +107,13 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         #[inline(never)]
         #[target_feature(enable = "avx2,fma,f16c")]
         fn avx2<R>(kernel: impl FnOnce() -> R) -> R {
+            align_stack();
             kernel()
         }
         #[inline(never)]
         #[target_feature(enable = "avx2,fma,f16c,avxvnni")]
         fn avx_vnni<R>(kernel: impl FnOnce() -> R) -> R {
+            align_stack();
             kernel()
         }
         // SAFETY: `detect` found these features.
@@ -119,15 +128,16 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
     /// Each entry is broadcast as it is loaded, and blended into its lane. On Zen 3 that takes half the time of the
     /// gather instruction, if the indices were not stored just before.
     #[inline(always)]
-    fn gather<const N: usize>(self, table: &[u32; N], indices: &__m256i) -> [__m256i; 2] {
+    unsafe fn gather<const N: usize>(self, table: &[u32; N], indices: &__m256i) -> [__m256i; 2] {
         let indices: &[u32; 8] = bytemuck::cast_ref(indices);
         let mut words = [self.splat(0); 2];
         unroll!(8, |lane| {
             // SAFETY: the pointer is from a reference. A volatile load stays one, where extracting a lane is slow.
             let pair = unsafe { core::ptr::read_volatile(&indices[lane]) };
             unroll!(2, |half| {
-                let entry = self.pin(self.splat(table[(pair >> (16 * half)) as usize % N] as i32));
-                words[half] = self.pin(self.take_lane(words[half], lane, entry));
+                // SAFETY: the caller's promise.
+                let entry = unsafe { *table.get_unchecked(usize::from((pair >> (16 * half)) as u16)) };
+                words[half] = self.pin(self.take_lane(words[half], lane, self.pin(self.splat(entry as i32))));
             });
         });
         words
@@ -135,15 +145,9 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
 
     #[inline(always)]
     fn dot_word<C: HasCodes>(self, sum: __m256i, codes: __m256i, activations: i32) -> __m256i {
-        if const { VNNI } {
-            // SAFETY: `detect` found AVX-VNNI.
-            unsafe { _mm256_dpbusd_avx_epi32(sum, codes, self.splat(activations)) }
-        } else {
-            self.add(
-                sum,
-                self.widen(self.pairs::<C>(codes, self.splat(activations)), self.splat(0x0001_0001)),
-            )
-        }
+        assert!(VNNI, "without VNNI, `dot` sums whole runs");
+        // SAFETY: `detect` found AVX-VNNI.
+        unsafe { _mm256_dpbusd_avx_epi32(sum, codes, self.splat(activations)) }
     }
 
     #[inline(always)]
@@ -157,6 +161,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
             return self.dot_scaled::<C, W, R, T>(
                 sums,
                 codes,
+                None,
                 activations,
                 &each!(|_| self.splat(0x0001_0001)),
             );
@@ -174,6 +179,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         self,
         mut sums: [[__m256i; R]; T],
         codes: &[[__m256i; R]; W],
+        flips: Option<&[[__m256i; R]; W]>,
         activations: [&[[u8; 4]; W]; T],
         scales: &[__m256i; R],
     ) -> [[__m256i; R]; T] {
@@ -181,7 +187,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         unroll!(W, |w| unroll!(T, |t| {
             let word = self.splat(i32::from_le_bytes(activations[t][w]));
             unroll!(R, |r| {
-                let pairs = self.pairs::<C>(codes[w][r], word);
+                let pairs = self.pairs::<C>(codes[w][r], flips.map(|flips| flips[w][r]), word);
                 narrow[t][r] = if w % fit == 0 { pairs } else { self.add_halves(narrow[t][r], pairs) };
                 if (w + 1) % fit == 0 || w + 1 == W {
                     sums[t][r] = self.pin(self.add(sums[t][r], self.widen(narrow[t][r], scales[r])));
@@ -193,7 +199,17 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         sums
     }
 
+    #[inline(always)]
+    fn flag_bytes(self, v: __m256i, flag: u8, bits: __m256i, nibble: usize) -> __m256i {
+        let wanted =
+            self.and(self.repeat_byte(bits, nibble / 2), self.splat(0x0804_0201 << (nibble % 2 * 4)));
+        // The sign instruction keeps a flag where its bit is set, but negates it for a byte's top bit.
+        let last = if nibble % 2 == 1 { flag.wrapping_neg() } else { flag };
+        self.or(v, self.with_signs(self.splat(i32::from_le_bytes([flag, flag, flag, last])), wanted))
+    }
+
     intrinsics! {
+        fn pin(v: __m256i) -> __m256i { pin(v) }
         fn splat(value: i32) -> __m256i { _mm256_set1_epi32(value) }
         fn load_bytes(from: &[u8]) -> __m256i { _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(read(from))) }
         fn load_halves(from: &[u8]) -> __m256i { _mm256_cvtepu16_epi32(read(from)) }
@@ -213,9 +229,9 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         fn and(a: __m256i, b: __m256i) -> __m256i { _mm256_and_si256(a, b) }
         fn or(a: __m256i, b: __m256i) -> __m256i { _mm256_or_si256(a, b) }
         fn xor(a: __m256i, b: __m256i) -> __m256i { _mm256_xor_si256(a, b) }
-        fn shl(v: __m256i, bits: usize) -> __m256i { _mm256_sllv_epi32(v, _mm256_set1_epi32(bits as i32)) }
-        fn shr(v: __m256i, bits: usize) -> __m256i { _mm256_srlv_epi32(v, _mm256_set1_epi32(bits as i32)) }
-        fn shr_signed(v: __m256i, bits: usize) -> __m256i { _mm256_srav_epi32(v, _mm256_set1_epi32(bits as i32)) }
+        fn shl(v: __m256i, bits: usize) -> __m256i { _mm256_sllv_epi32(v, _mm256_set1_epi32(bits as i32 & 31)) }
+        fn shr(v: __m256i, bits: usize) -> __m256i { _mm256_srlv_epi32(v, _mm256_set1_epi32(bits as i32 & 31)) }
+        fn shr_signed(v: __m256i, bits: usize) -> __m256i { _mm256_srav_epi32(v, _mm256_set1_epi32(bits as i32 & 31)) }
         fn add(a: __m256i, b: __m256i) -> __m256i { _mm256_add_epi32(a, b) }
         fn sub(a: __m256i, b: __m256i) -> __m256i { _mm256_sub_epi32(a, b) }
         fn mul(a: __m256i, b: __m256i) -> __m256i { _mm256_mullo_epi32(a, b) }
@@ -233,14 +249,9 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         fn lookup(table: [u8; 16], indices: __m256i) -> __m256i {
             _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(bytemuck::cast(table)), indices)
         }
-        fn flag_bytes(v: __m256i, flag: u8, bits: __m256i, nibble: usize) -> __m256i {
-            let [a, b, c, d] = each!(|lane| bytes((4 * lane + nibble / 2) as u8));
-            let repeated = _mm256_shuffle_epi8(bits, _mm256_setr_epi32(a, b, c, d, a, b, c, d));
-            let wanted = _mm256_set1_epi32(0x0804_0201 << (nibble % 2 * 4));
-            // The sign instruction keeps a flag where its bit is set, but negates it for a byte's top bit.
-            let last = if nibble % 2 == 1 { flag.wrapping_neg() } else { flag };
-            let flags = _mm256_set1_epi32(i32::from_le_bytes([flag, flag, flag, last]));
-            _mm256_or_si256(v, _mm256_sign_epi8(flags, _mm256_and_si256(repeated, wanted)))
+        fn repeat_byte(v: __m256i, byte: usize) -> __m256i {
+            let [a, b, c, d] = each!(|lane| bytes((4 * lane + byte) as u8));
+            _mm256_shuffle_epi8(v, _mm256_setr_epi32(a, b, c, d, a, b, c, d))
         }
         fn dot_pair(sum: __m256i, v: __m256i, pair: i32) -> __m256i {
             _mm256_add_epi32(sum, _mm256_madd_epi16(v, _mm256_set1_epi32(pair)))

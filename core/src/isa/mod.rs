@@ -79,6 +79,12 @@ pub(crate) trait Isa: Copy {
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
 
+    /// Makes the compiler compute `v` here, in order with the other pins, where it would choose a worse order.
+    #[inline(always)]
+    fn pin(self, v: Self::I) -> Self::I {
+        v
+    }
+
     fn splat(self, value: i32) -> Self::I;
     /// One byte a lane, zero-extended.
     fn load_bytes(self, from: &[u8]) -> Self::I;
@@ -134,16 +140,27 @@ pub(crate) trait Isa: Copy {
         scalar::look_up_each(table, bytemuck::cast_slice_mut(indices));
     }
 
-    /// The entries of `table` for the low half of every lane, and those for the high half. `N` is a power of two.
+    /// The entries of `table` for the low half of every lane, and those for the high half.
+    ///
+    /// # Safety
+    /// Every half is below `N`.
     #[inline(always)]
-    fn gather<const N: usize>(self, table: &[u32; N], indices: &Self::I) -> [Self::I; 2] {
+    unsafe fn gather<const N: usize>(self, table: &[u32; N], indices: &Self::I) -> [Self::I; 2] {
+        let indices: &[[u16; 2]] = bytemuck::cast_slice(core::slice::from_ref(indices));
         each!(|half| {
-            let mut words = [*indices];
-            for word in bytemuck::cast_slice_mut::<_, u32>(&mut words) {
-                *word = table[(*word >> (16 * half)) as usize % N];
+            let mut words = [self.splat(0)];
+            for (word, pair) in bytemuck::cast_slice_mut(&mut words).iter_mut().zip(indices) {
+                // SAFETY: the caller's promise.
+                *word = unsafe { *table.get_unchecked(usize::from(pair[half])) };
             }
             words[0]
         })
+    }
+
+    /// One byte of each lane, in all four.
+    #[inline(always)]
+    fn repeat_byte(self, v: Self::I, byte: usize) -> Self::I {
+        self.mul(self.and(self.shr(v, 8 * byte), self.splat(255)), self.splat(bytes(1)))
     }
 
     /// Sets `flag`, a bit that is clear in every byte, in byte `k` if `bits` has bit `4 * nibble + k`.
@@ -192,16 +209,18 @@ pub(crate) trait Isa: Copy {
     }
 
     /// As [`Self::dot`], with each product times `scales[r]`, which has the same `i16` in both halves of a lane.
+    ///
+    /// With `flips`, signed codes come as their magnitudes, and each activation is first XORed with its flip.
     #[inline(always)]
     fn dot_scaled<C: HasCodes, const W: usize, const R: usize, const T: usize>(
         self,
-        sums: [[Self::I; R]; T],
-        codes: &[[Self::I; R]; W],
-        activations: [&[[u8; 4]; W]; T],
-        scales: &[Self::I; R],
+        _sums: [[Self::I; R]; T],
+        _codes: &[[Self::I; R]; W],
+        _flips: Option<&[[Self::I; R]; W]>,
+        _activations: [&[[u8; 4]; W]; T],
+        _scales: &[Self::I; R],
     ) -> [[Self::I; R]; T] {
-        let dots = self.dot::<C, W, R, T>(each!(|_| each!(|_| self.splat(0))), codes, activations);
-        each!(|t| each!(|r| self.add(sums[t][r], self.mul(dots[t][r], self.shr_signed(scales[r], 16)))))
+        unreachable!("only an instruction set that scales as it widens is asked")
     }
 
     /// Adds to each lane the dot product of its two `i16` with the two of `pair`.

@@ -54,6 +54,7 @@ impl Isa for Simd128 {
 
     const LEVEL: Level = Level::Simd128;
     const ROOMY: bool = false;
+    const GATHERS: bool = true;
     const READS_AHEAD: bool = true;
 
     #[inline(never)]
@@ -114,6 +115,15 @@ impl Isa for Simd128 {
         self.widen_f16(self.load_halves(from))
     }
 
+    #[inline(always)]
+    fn flag_bytes(self, v: v128, flag: u8, bits: v128, nibble: usize) -> v128 {
+        // Moved to the high nibble, a bit that is set is at least as large as the flag.
+        assert!(flag <= 16);
+        let raised =
+            i32x4_shl(self.repeat_byte(bits, nibble / 2), if nibble.is_multiple_of(2) { 4 } else { 0 });
+        v128_or(v, u8x16_min(v128_and(raised, u32x4_splat(0x8040_2010)), u8x16_splat(flag)))
+    }
+
     intrinsics! {
         fn splat(value: i32) -> v128 { i32x4_splat(value) }
         fn load_bytes(from: &[u8]) -> v128 {
@@ -143,13 +153,9 @@ impl Isa for Simd128 {
         fn max(a: v128, b: v128) -> v128 { i32x4_max(a, b) }
 
         fn lookup(table: [u8; 16], indices: v128) -> v128 { i8x16_swizzle(cast(table), indices) }
-        fn flag_bytes(v: v128, flag: u8, bits: v128, nibble: usize) -> v128 {
-            let [a, b, c, d] = each!(|lane| bytes((4 * lane + nibble / 2) as u8));
-            let repeated = i8x16_swizzle(bits, i32x4(a, b, c, d));
-            // Moved to the high nibble, a bit that is set is at least as large as the flag.
-            assert!(flag <= 16);
-            let raised = i32x4_shl(repeated, if nibble.is_multiple_of(2) { 4 } else { 0 });
-            v128_or(v, u8x16_min(v128_and(raised, u32x4_splat(0x8040_2010)), u8x16_splat(flag)))
+        fn repeat_byte(v: v128, byte: usize) -> v128 {
+            let [a, b, c, d] = each!(|lane| bytes((4 * lane + byte) as u8));
+            i8x16_swizzle(v, i32x4(a, b, c, d))
         }
         fn dot_pair(sum: v128, v: v128, pair: i32) -> v128 {
             i32x4_add(sum, i32x4_dot_i16x8(v, i32x4_splat(pair)))

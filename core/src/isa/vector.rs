@@ -188,6 +188,12 @@ impl<I: Isa> Ints<I> {
         Self(self.0, self.0.lookup(table, self.1))
     }
 
+    /// Byte `index` of each lane, in all four.
+    #[inline(always)]
+    pub(crate) fn repeat_byte(self, index: usize) -> Self {
+        Self(self.0, self.0.repeat_byte(self.1, index))
+    }
+
     /// See [`Isa::flag_bytes`].
     #[inline(always)]
     pub(crate) fn flag_bytes(self, flag: u8, bits: Self, nibble: usize) -> Self {

@@ -14,7 +14,7 @@
 //!   one copy of the code serves every count.
 
 use super::prefetch::Refetch;
-use super::sums::{BlockSums, Inputs, Scaling, Tile};
+use super::sums::{BlockSums, Inputs, Scaling};
 use super::{Panel, Prefetcher, Product, Stored};
 use crate::SPAN;
 use crate::activation::Record;
@@ -59,29 +59,31 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>, const MOST: usize>(
         let panel = P::open(isa, matrix, row);
         let bytes = matrix.bytes_from(row);
         let mut running: [_; MOST] =
-            [Running::<I, P::Format> { sums: BlockSums::new(isa), total: [[isa.floats(0.0)]] }; MOST];
+            [Running::<I, P::Format> { sums: BlockSums::new(isa), total: isa.floats(0.0) }; MOST];
         // If the compiler knew how few they are, it would copy each loop over them that many times.
         let running =
             if MOST == 1 { &mut running[..] } else { core::hint::black_box(&mut running[..tokens]) };
-        for block in 0..blocks {
-            let zero = isa.splat(0);
-            let mut sink = Multiplier {
-                records: &records[block / per_span * tokens..][..running.len()],
-                running,
-                block: block % per_span,
-                only_run: [[zero]; 8],
-                run_scales: &mut run_scales,
-                min_pairs: [zero; SPAN / 32],
-                prefetcher: &mut prefetcher,
-                refetch: Refetch::during::<I>(bytes, row_bytes, span_bytes, block / per_span)
-                    .filter(|_| refetches),
-                run_bytes: P::BLOCK_BYTES.div_ceil(scheme.runs()),
-                span_bytes,
-            };
-            panel.unpack(block, &mut sink);
+        for (span, records) in records.chunks_exact(running.len()).enumerate() {
+            let refetch = Refetch::during::<I>(bytes, row_bytes, span_bytes, span).filter(|_| refetches);
+            for block in 0..per_span.min(blocks - span * per_span) {
+                let zero = isa.splat(0);
+                let mut sink = Multiplier {
+                    records,
+                    running,
+                    block,
+                    only_run: [[zero]; 8],
+                    run_scales: &mut run_scales,
+                    min_pairs: [[zero]; SPAN / 32],
+                    prefetcher: &mut prefetcher,
+                    refetch,
+                    run_bytes: P::BLOCK_BYTES.div_ceil(scheme.runs()),
+                    span_bytes,
+                };
+                panel.unpack(span * per_span + block, &mut sink);
+            }
             prefetcher.stop_at_end();
         }
-        for (token, Running { total: [[total]], .. }) in running.iter().enumerate() {
+        for (token, Running { total, .. }) in running.iter().enumerate() {
             let out = &mut out[token * rows.len()..][..rows.len()];
             if row >= rows.start {
                 total.store_some(&mut out[row - rows.start..]);
@@ -97,7 +99,7 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>, const MOST: usize>(
 #[derive(Clone, Copy)]
 struct Running<I: Isa, S> {
     sums: BlockSums<I, S, 1, 1>,
-    total: Tile<I, 1, 1>,
+    total: Floats<I>,
 }
 
 /// Multiplies one block by each token.
@@ -110,7 +112,7 @@ struct Multiplier<'a, I: Isa, S> {
     only_run: [[I::I; 1]; 8],
     /// Outside, since indexing it by a variable would keep this whole struct out of registers.
     run_scales: &'a mut [I::I; SPAN / 16],
-    min_pairs: [I::I; SPAN / 32],
+    min_pairs: [[I::I; 1]; SPAN / 32],
     prefetcher: &'a mut Prefetcher,
     refetch: Option<Refetch>,
     /// The bytes of a run in all rows, and of a span in one.
@@ -140,7 +142,7 @@ impl<I: Isa, S: HasScheme> Sink<I> for Multiplier<'_, I, S> {
 
     #[inline(always)]
     fn mins(&mut self, index: usize, even: Ints<I>, odd: Ints<I>) {
-        self.min_pairs[index] = (even | odd << 16).1;
+        self.min_pairs[index] = [(even | odd << 16).1];
     }
 
     #[inline(always)]
@@ -149,7 +151,7 @@ impl<I: Isa, S: HasScheme> Sink<I> for Multiplier<'_, I, S> {
         if const { Scaling::<I, S>::DEFERS_ZERO } {
             unroll!(8, |pair| if pair < Scaling::<I, S>::MIN_PAIRS {
                 let [even, odd] = each!(|k| self.run_scales[2 * pair + k]);
-                self.min_pairs[pair] = Scaling::<I, S>::zero_pair(isa, even, odd);
+                self.min_pairs[pair] = [Scaling::<I, S>::zero_pair(isa, even, odd)];
             });
         }
         for (running, records) in self.running.iter_mut().zip(self.records) {
@@ -159,10 +161,8 @@ impl<I: Isa, S: HasScheme> Sink<I> for Multiplier<'_, I, S> {
             } else {
                 (sums, running.sums) = (running.sums, sums);
             }
-            unroll!(8, |pair| if pair < Scaling::<I, S>::MIN_PAIRS {
-                sums.add_mins(inputs, pair, &[self.min_pairs[pair]]);
-            });
-            sums.finish(inputs, &[scale.1], &[min_scale.1], &mut running.total);
+            let [value] = sums.finish(inputs, 0, &self.min_pairs, &[scale.1], &[min_scale.1]);
+            running.total = running.total + value;
         }
     }
 }

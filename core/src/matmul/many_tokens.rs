@@ -13,31 +13,21 @@
 //! - Unpacking is paid once for all the tokens.
 //! - In a tile of two panels and four tokens, a vector of codes is used four times and an activation twice.
 //! - Between spans the totals wait in the output, so the stack does not grow with the tokens.
+//! - Where signed codes are slow to multiply, their signs are split off while unpacking: see [`flips`].
 
 use core::marker::PhantomData;
-use core::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::sums::{BlockSums, Inputs, Scaling, Tile};
-use super::{Panel, Prefetcher, Product, Stored};
+use super::flips::{self, Flips};
+use super::sums::Scaling;
+use super::sweep::{Sweep, Unpacked};
+use super::{PANELS, Panel, Prefetcher, Product, Stored};
 use crate::SPAN;
 use crate::activation::Record;
 use crate::format::unpack::{HasScheme, Sink};
-use crate::isa::{Floats, Ints, Isa, MAX_LANES, Vectors, enter};
+use crate::isa::{Floats, Ints, Isa};
 use crate::unroll::{each, unroll};
-
-/// Panels that are multiplied together, so that each activation loaded is used twice.
-const PANELS: usize = 2;
-
-/// One span of [`PANELS`] panels.
-struct Unpacked<I: Isa> {
-    codes: [[I::I; PANELS]; SPAN / 4],
-    run_scales: [[I::I; PANELS]; SPAN / 16],
-    min_pairs: [[I::I; PANELS]; SPAN / 32],
-    scales: [[I::F; PANELS]; SPAN / 32],
-    min_scales: [[I::F; PANELS]; SPAN / 32],
-}
 
 #[inline(always)]
 pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
@@ -48,12 +38,14 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
     let (blocks, per_span) = (matrix.columns() / width, SPAN / width);
     let records: &[Record] = bytemuck::cast_slice(input.spans);
     let mut unpacked = Unpacked::<I> {
+        flips: if const { flips::are_used::<I, P::Format>() } { Some(&mut Flips::new()) } else { None },
         codes: Zeroable::zeroed(),
         run_scales: Zeroable::zeroed(),
         min_pairs: Zeroable::zeroed(),
         scales: Zeroable::zeroed(),
         min_scales: Zeroable::zeroed(),
     };
+    out.fill(0.0);
     let first = rows.start / I::LANES * I::LANES;
     let mut prefetcher = Prefetcher::new(isa, matrix.bytes_from(first), PANELS * blocks * P::BLOCK_BYTES);
     // Half of the next weights are asked for while unpacking and half while sweeping, which keeps memory busy
@@ -83,7 +75,6 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
             let mut sweep = Sweep {
                 unpacked: &unpacked,
                 blocks: count,
-                is_first_span: span == 0,
                 out: &mut out[wanted.start - rows.start..],
                 stride: rows.len(),
                 lanes: wanted.start - row..wanted.end - row,
@@ -94,8 +85,8 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>>(
 }
 
 /// Keeps a block of one panel.
-struct Keeper<'a, I: Isa, S> {
-    to: &'a mut Unpacked<I>,
+struct Keeper<'a, 'f, I: Isa, S> {
+    to: &'a mut Unpacked<'f, I>,
     slot: usize,
     block: usize,
     prefetcher: &'a mut Prefetcher,
@@ -103,15 +94,20 @@ struct Keeper<'a, I: Isa, S> {
     scheme: PhantomData<S>,
 }
 
-impl<I: Isa, S: HasScheme> Sink<I> for Keeper<'_, I, S> {
+impl<I: Isa, S: HasScheme> Sink<I> for Keeper<'_, '_, I, S> {
     #[inline(always)]
     fn run<const W: usize>(&mut self, index: usize, codes: [Ints<I>; W], scale: Ints<I>) {
         self.prefetcher.advance(scale.0, self.run_bytes);
         let run = self.block * S::SCHEME.runs() + index;
-        let codes = scale.0.arrange::<W>(each!(|w| codes[w].1));
+        let (isa, scale, mut codes) = (scale.0, Scaling::<I, S>::arrange(scale), codes);
+        if const { flips::are_used::<I, S>() } {
+            let flips = self.to.flips.as_mut().expect("made with the span");
+            codes = flips.split::<S, W>(self.slot, run, codes, scale);
+        }
+        let codes = isa.arrange::<W>(each!(|w| codes[w].1));
         unroll!(W, |w| self.to.codes[run * W + w][self.slot] = codes[w]);
         if S::SCHEME.scaled {
-            self.to.run_scales[run][self.slot] = Scaling::<I, S>::arrange(scale);
+            self.to.run_scales[run][self.slot] = scale;
         }
     }
 
@@ -133,117 +129,4 @@ impl<I: Isa, S: HasScheme> Sink<I> for Keeper<'_, I, S> {
             self.to.min_scales[self.block][self.slot] = min_scale.1;
         }
     }
-}
-
-/// Adds the product of an unpacked span and each token to that token's totals.
-struct Sweep<'a, I: Isa> {
-    unpacked: &'a Unpacked<I>,
-    blocks: usize,
-    is_first_span: bool,
-    /// Starts at the first token's total for the first of `lanes`.
-    out: &'a mut [f32],
-    stride: usize,
-    /// The lanes of the panels whose rows are wanted.
-    lanes: Range<usize>,
-}
-
-impl<I: Isa> Sweep<'_, I> {
-    /// Also asks for `upcoming` bytes of weights, a few at a time. Both layouts share this function.
-    #[inline(always)]
-    fn run<S: HasScheme>(
-        &mut self,
-        isa: I,
-        records: &[Record],
-        prefetcher: &mut Prefetcher,
-        upcoming: usize,
-    ) {
-        enter!(isa, {
-            let share = upcoming.div_ceil(records.len().div_ceil(4));
-            let (mut token, mut upcoming) = (0, upcoming);
-            while token < records.len() {
-                prefetcher.advance(isa, share.min(upcoming));
-                upcoming = upcoming.saturating_sub(share);
-                let rest = &records[token..];
-                token += if let Some(records) = rest.first_chunk() {
-                    self.tile::<S, 4>(isa, token, records)
-                } else if let Some(records) = rest.first_chunk() {
-                    self.tile::<S, 2>(isa, token, records)
-                } else {
-                    self.tile::<S, 1>(isa, token, core::array::from_ref(&rest[0]))
-                };
-            }
-        });
-    }
-
-    /// Does the `T` tokens from `first`, and returns `T`.
-    #[inline(always)]
-    fn tile<S: HasScheme, const T: usize>(&mut self, isa: I, first: usize, records: &[Record; T]) -> usize {
-        let (scheme, unpacked) = (S::SCHEME, self.unpacked);
-        let mut totals: Tile<I, PANELS, T> = [[isa.floats(0.0); PANELS]; T];
-        if !self.is_first_span {
-            totals = each!(|t| self.load(isa, first + t));
-        }
-        for block in 0..self.blocks.min(SPAN / scheme.width) {
-            let (mut sums, inputs) = (BlockSums::<I, S, PANELS, T>::new(isa), Inputs { records, block });
-            for index in 0..scheme.runs() {
-                let run = block * scheme.runs() + index;
-                if const { S::SCHEME.run == 16 } {
-                    sums.add_run::<4>(
-                        inputs,
-                        index,
-                        &unpacked.codes.as_chunks().0[run],
-                        &unpacked.run_scales[run],
-                    );
-                } else {
-                    sums.add_run::<8>(
-                        inputs,
-                        index,
-                        &unpacked.codes.as_chunks().0[run],
-                        &unpacked.run_scales[run],
-                    );
-                }
-            }
-            for index in 0..Scaling::<I, S>::MIN_PAIRS {
-                sums.add_mins(inputs, index, &unpacked.min_pairs[index]);
-            }
-            sums.finish(inputs, &unpacked.scales[block], &unpacked.min_scales[block], &mut totals);
-        }
-        unroll!(T, |t| self.store(first + t, totals[t]));
-        T
-    }
-
-    #[inline(always)]
-    fn load(&self, isa: I, token: usize) -> [Floats<I>; PANELS] {
-        let mut from = &self.out[token * self.stride..][..self.lanes.len()];
-        let padded;
-        if from.len() != PANELS * I::LANES {
-            padded = pad(from, self.lanes.start);
-            from = &padded;
-        }
-        each!(|k| isa.load(&from[k * I::LANES..]))
-    }
-
-    #[inline(always)]
-    fn store(&mut self, token: usize, totals: [Floats<I>; PANELS]) {
-        let to = &mut self.out[token * self.stride..][..self.lanes.len()];
-        if to.len() == PANELS * I::LANES {
-            unroll!(PANELS, |k| totals[k].store(&mut to[k * I::LANES..]));
-        } else {
-            let mut padded = [0.0; PANELS * MAX_LANES];
-            unroll!(PANELS, |k| totals[k].store(&mut padded[k * I::LANES..]));
-            unpad(&padded, self.lanes.start, to);
-        }
-    }
-}
-
-#[cold]
-fn pad(values: &[f32], at: usize) -> [f32; PANELS * MAX_LANES] {
-    let mut padded = [0.0; PANELS * MAX_LANES];
-    padded[at..][..values.len()].copy_from_slice(values);
-    padded
-}
-
-#[cold]
-fn unpad(padded: &[f32], at: usize, values: &mut [f32]) {
-    values.copy_from_slice(&padded[at..][..values.len()]);
 }

@@ -4,6 +4,7 @@
 //! of the vector cannot change a result.
 
 mod few_tokens;
+mod flips;
 mod floats;
 mod kernels;
 mod layout;
@@ -11,6 +12,7 @@ mod many_tokens;
 mod matrix;
 mod prefetch;
 mod sums;
+mod sweep;
 
 use core::ops::Range;
 
@@ -24,6 +26,9 @@ use crate::{Activations, Level};
 
 /// The most tokens that are a few.
 const FEW: usize = 8;
+
+/// Panels that many tokens are multiplied by together, so that each activation loaded is used twice.
+const PANELS: usize = 2;
 
 /// Weights that a [`Panel`] can be opened on.
 pub(crate) trait Stored {

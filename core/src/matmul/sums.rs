@@ -7,8 +7,8 @@ use crate::format::unpack::HasScheme;
 use crate::isa::{Codes, Floats, Ints, Isa, Vectors};
 use crate::unroll::{each, unroll};
 
-/// A float for each of `T` tokens and each lane of `R` vectors.
-pub(super) type Tile<I, const R: usize, const T: usize> = [[Floats<I>; R]; T];
+/// A 1 in both halves of a word.
+const ONES: i32 = 0x0001_0001;
 
 /// How the runs of a scheme are scaled on an instruction set.
 pub(super) struct Scaling<I, S>(PhantomData<(I, S)>);
@@ -26,14 +26,18 @@ impl<I: Isa, S: HasScheme> Scaling<I, S> {
         assert!(!(S::SCHEME.mins && Self::ZERO != 0));
         Self::IS_FUSED && Self::ZERO != 0
     };
-    /// The pairs of runs that [`BlockSums::add_mins`] has to be called for.
+    /// The pairs of runs whose minimums [`BlockSums::finish`] reads.
     pub(super) const MIN_PAIRS: usize =
         if S::SCHEME.scaled && S::SCHEME.mins || Self::DEFERS_ZERO { S::SCHEME.runs() / 2 } else { 0 };
 
     /// A run's scale, as [`BlockSums::add_run`] takes it.
     #[inline(always)]
     pub(super) fn arrange(scale: Ints<I>) -> I::I {
-        if const { Self::IS_FUSED } { scale.0.repeat_low_halves(scale.1) } else { scale.1 }
+        match (I::SCALES_AS_IT_WIDENS, S::SCHEME.scaled) {
+            (true, true) => scale.0.repeat_low_halves(scale.1),
+            (true, false) => scale.0.splat(ONES),
+            (false, _) => scale.1,
+        }
     }
 
     /// The minimums that stand for the zero points of two runs, from their arranged scales.
@@ -56,15 +60,18 @@ pub(super) struct Inputs<'a, const T: usize> {
 pub(super) struct BlockSums<I: Isa, S, const R: usize, const T: usize> {
     isa: I,
     products: [[I::I; R]; T],
-    mins: [[I::I; R]; T],
     scheme: PhantomData<S>,
 }
 
 impl<I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<I, S, R, T> {
     #[inline(always)]
     pub(super) fn new(isa: I) -> Self {
-        let zeros = each!(|_| each!(|_| isa.splat(0)));
-        Self { isa, products: zeros, mins: zeros, scheme: PhantomData }
+        Self::starting_at(isa, [isa.splat(0); R])
+    }
+
+    #[inline(always)]
+    pub(super) fn starting_at(isa: I, starts: [I::I; R]) -> Self {
+        Self { isa, products: each!(|_| starts), scheme: PhantomData }
     }
 
     /// The sums of a token's activations over each run of the span.
@@ -76,6 +83,18 @@ impl<I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<I, S, R, T>
     #[inline(always)]
     fn run_sum(record: &Record, run: usize) -> i32 {
         i16::from_le_bytes(Self::run_sums(record)[run]).into()
+    }
+
+    /// Where a run's sum starts: at what the codes' zero point is about to add too much.
+    #[inline(always)]
+    fn excess(&self, record: &Record, run: usize) -> I::I {
+        let (isa, zero) = (self.isa, Scaling::<I, S>::ZERO);
+        if const { I::SCALES_AS_IT_WIDENS && Scaling::<I, S>::ZERO != 0 && S::SCHEME.run == 32 } {
+            // One instruction on the sums of both halves, where a scalar would have to be moved to a vector.
+            let halves = bytemuck::cast(record.sums_of_16.as_chunks::<2>().0[run]);
+            return isa.dot_pair(isa.splat(0), isa.splat((-zero & 0xffff).wrapping_mul(ONES)), halves);
+        }
+        isa.splat(-zero * Self::run_sum(record, run))
     }
 
     /// Adds run `index` of the block.
@@ -90,12 +109,10 @@ impl<I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<I, S, R, T>
         let (isa, run) = (self.isa, block * S::SCHEME.runs() + index);
         let activations = each!(|t| &records[t].codes.as_chunks().0[run]);
         if const { Scaling::<I, S>::IS_FUSED } {
-            self.products = isa.dot_scaled::<S, W, R, T>(self.products, codes, activations, scales);
+            self.products = isa.dot_scaled::<S, W, R, T>(self.products, codes, None, activations, scales);
             return;
         }
-        // The sum starts at what the codes' zero point is about to add too much.
-        let starts =
-            each!(|t| each!(|_| isa.splat(-Scaling::<I, S>::ZERO * Self::run_sum(&records[t], run))));
+        let starts = each!(|t| [self.excess(&records[t], run); R]);
         let dots = isa.dot::<S, W, R, T>(starts, codes, activations);
         unroll!(T, |t| unroll!(R, |r| {
             let dot = if S::SCHEME.scaled { isa.mul(dots[t][r], scales[r]) } else { dots[t][r] };
@@ -103,39 +120,55 @@ impl<I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<I, S, R, T>
         }));
     }
 
-    /// Adds the minimums of runs `2 * index` and `2 * index + 1`, which are the halves of each lane.
+    /// As [`Self::add_run`], for codes that were split into magnitudes and [flips](super::flips).
     #[inline(always)]
-    pub(super) fn add_mins(&mut self, inputs: Inputs<'_, T>, index: usize, pairs: &[I::I; R]) {
-        unroll!(T, |t| {
-            let sums = bytemuck::cast(Self::run_sums(&inputs.records[t]).as_chunks::<2>().0[index]);
-            self.mins[t] = each!(|r| self.isa.dot_pair(self.mins[t][r], pairs[r], sums));
-        });
+    pub(super) fn add_flipped_run<const W: usize>(
+        &mut self,
+        Inputs { records, block }: Inputs<'_, T>,
+        index: usize,
+        [magnitudes, flips]: [&[[I::I; R]; W]; 2],
+        scales: &[I::I; R],
+    ) {
+        let activations = each!(|t| &records[t].codes.as_chunks().0[block * S::SCHEME.runs() + index]);
+        let scales = if S::SCHEME.scaled { *scales } else { [self.isa.splat(ONES); R] };
+        self.products =
+            self.isa.dot_scaled::<S, W, R, T>(self.products, magnitudes, Some(flips), activations, &scales);
     }
 
-    /// Scales the block, and adds it to `totals`.
+    /// One token's sum of the minimums. Each lane of a pair has those of two runs in its halves.
+    #[inline(always)]
+    fn mins(&self, record: &Record, pairs: &[[I::I; R]; 8]) -> [I::I; R] {
+        let mut mins = [self.isa.splat(0); R];
+        unroll!(8, |pair| if pair < Scaling::<I, S>::MIN_PAIRS {
+            let sums = bytemuck::cast(Self::run_sums(record).as_chunks::<2>().0[pair]);
+            mins = each!(|r| self.isa.dot_pair(mins[r], pairs[pair][r], sums));
+        });
+        mins
+    }
+
+    /// What the block adds to the totals of token `t`.
     #[inline(always)]
     pub(super) fn finish(
         &self,
         Inputs { records, block }: Inputs<'_, T>,
+        t: usize,
+        min_pairs: &[[I::I; R]; 8],
         scales: &[I::F; R],
         min_scales: &[I::F; R],
-        totals: &mut Tile<I, R, T>,
-    ) {
-        let (isa, scheme) = (self.isa, S::SCHEME);
-        unroll!(T, |t| {
-            let activation_scale = f32::from_le_bytes(records[t].scales[block * scheme.width / 32]);
-            unroll!(R, |r| {
-                let (mut products, mins) = (Ints(isa, self.products[t][r]), Ints(isa, self.mins[t][r]));
-                if const { Scaling::<I, S>::DEFERS_ZERO } {
-                    products = products - mins * Scaling::<I, S>::ZERO;
-                }
-                let mut value = products.to_floats() * Floats(isa, scales[r]);
-                if scheme.mins {
-                    let mins = if scheme.scaled { mins } else { isa.ints(Self::run_sum(&records[t], block)) };
-                    value = value - mins.to_floats() * Floats(isa, min_scales[r]);
-                }
-                totals[t][r] = totals[t][r] + value * activation_scale;
-            });
-        });
+    ) -> [Floats<I>; R] {
+        let (isa, scheme, mins) = (self.isa, S::SCHEME, self.mins(&records[t], min_pairs));
+        let activation_scale = f32::from_le_bytes(records[t].scales[block * scheme.width / 32]);
+        each!(|r| {
+            let (mut products, mins) = (Ints(isa, self.products[t][r]), Ints(isa, mins[r]));
+            if const { Scaling::<I, S>::DEFERS_ZERO } {
+                products = products - mins * Scaling::<I, S>::ZERO;
+            }
+            let mut value = products.to_floats() * Floats(isa, scales[r]);
+            if scheme.mins {
+                let mins = if scheme.scaled { mins } else { isa.ints(Self::run_sum(&records[t], block)) };
+                value = value - mins.to_floats() * Floats(isa, min_scales[r]);
+            }
+            value * activation_scale
+        })
     }
 }

@@ -2,7 +2,8 @@
 
 use core::mem::offset_of;
 
-use super::points::{Four, Grid, eight_words, odd_scale, split_indices, spread_all};
+use super::lookup::{Grid, Points, spread_all};
+use super::points::{eight_words, odd_scale, split_indices};
 use super::tables::{IQ1_GRID, IQ1_LEVELS};
 use super::{levels_of, odd};
 use crate::format::Block;
@@ -28,17 +29,22 @@ const EIGHTHS: Codes = Codes::Unsigned { max: 18, zero: 9 };
 
 /// The codes of four points. `down` is 1 for each point that is shifted down, and otherwise 0.
 #[inline(always)]
-fn codes<I: Isa>(isa: I, points: &Four<I>, down: [Ints<I>; 4]) -> [Quad<I>; 2] {
+fn codes<I: Isa, const N: usize>(points: Points<'_, I, N>, four: usize, down: [Ints<I>; 4]) -> [Quad<I>; 2] {
     /// The codes, shifted up, of the low two bits of a nibble, and of the high two.
     const UP: [[u8; 16]; 2] = [
         [2, 10, 18, 0, 2, 10, 18, 0, 2, 10, 18, 0, 0, 0, 0, 0],
         [2, 2, 2, 0, 10, 10, 10, 0, 18, 18, 18, 0, 0, 0, 0, 0],
     ];
-    let Quad(nibbles) = IQ1_POINTS.spread(isa, points, 15);
-    each!(|half| Quad(each!(|k| {
-        let point = 2 * half + k / 2;
-        nibbles[point].lookup(UP[k % 2]) ^ (down[point] * bytes(2))
-    })))
+    let codes = points.spread(
+        four,
+        15,
+        #[inline(always)]
+        |point, nibbles| {
+            let shift = down[point] * bytes(2);
+            [nibbles.lookup(UP[0]) ^ shift, nibbles.lookup(UP[1]) ^ shift]
+        },
+    );
+    each!(|half| Quad(each!(|k| codes[2 * half + k / 2][k % 2])))
 }
 
 block! {
@@ -76,10 +82,10 @@ impl Unpack for IQ1_S {
             (eight_words(block, offset_of!(Self, low)), block.quad(offset_of!(Self, groups)));
         let isa = low[0].0;
         let groups: [_; 8] = each!(|k| pairs[k / 2] >> (k % 2 * 16));
-        let mut points: [_; 8] = each!(|k| split_indices(low[k], groups[k], 3, 3));
-        IQ1_POINTS.look_up(isa, &mut points);
+        let mut indices: [_; 8] = each!(|k| [split_indices(low[k], groups[k], 3, 3)]);
+        let points = IQ1_POINTS.look_up(isa, &mut indices);
         for (run, group) in groups.iter().enumerate() {
-            to.run_of_32(run, codes(isa, &points[run], [group.field(15, 1); 4]), odd_scale(*group, 12, 3));
+            to.run_of_32(run, codes(points, run, [group.field(15, 1); 4]), odd_scale(*group, 12, 3));
         }
         to.finish(block.edge().f16() * 0.125);
     }
@@ -122,10 +128,10 @@ impl Unpack for IQ1_M {
         let scales: [_; 2] = each!(|k| block.word(offset_of!(Self, scales) + 4 * k));
         let isa = low[0].0;
         let high: [_; 8] = each!(|k| pairs[k / 2] >> (k % 2 * 16));
-        let mut points: [_; 8] = each!(|k| split_indices(low[k], high[k], 3, 4));
-        IQ1_POINTS.look_up(isa, &mut points);
+        let mut indices: [_; 8] = each!(|k| [split_indices(low[k], high[k], 3, 4)]);
+        let points = IQ1_POINTS.look_up(isa, &mut indices);
         for (pair, high) in high.iter().enumerate() {
-            let codes = codes(isa, &points[pair], each!(|k| high.field(4 * k + 3, 1)));
+            let codes = codes(points, pair, each!(|k| high.field(4 * k + 3, 1)));
             let scales = scales[pair / 4] >> (pair / 2 % 2 * 16 + pair % 2 * 6);
             unroll!(2, |k| to.run_of_16(2 * pair + k, codes[k], odd_scale(scales, 3 * k, 3)));
         }

@@ -2,9 +2,10 @@
 
 use core::mem::offset_of;
 
+use super::iq2_codes::{codes, flippable};
+use super::lookup::Grid;
 use super::points::{
-    Four, Grid, byte_indices, eight_words, odd_scale, signed_codes, signed_table, signs_and_scale,
-    split_indices, spread_all, with_eighth_signs,
+    byte_indices, eight_words, odd_scales, signed_codes, signs_and_scale, split_indices, with_eighth_signs,
 };
 use super::tables::{IQ2_LEVELS, IQ2_S_GRID, IQ2_XS_GRID, IQ2_XXS_GRID};
 use super::{SignsAndScale, even_signs, levels_of, odd, signed};
@@ -12,43 +13,21 @@ use crate::TensorType;
 use crate::format::Block;
 use crate::format::fields::{Half, Packed, U16};
 use crate::format::unpack::{Scheme, Sink, Unpack, Words};
-use crate::isa::{Ints, Isa, Quad, bytes};
+use crate::isa::{Ints, Isa, Quad};
 use crate::unroll::{each, unroll};
 
-const IQ2_S_POINTS: Grid<1024> = Grid(&IQ2_S_GRID, &spread_all(&IQ2_S_GRID));
-const IQ2_XS_POINTS: Grid<512> = Grid(&IQ2_XS_GRID, &spread_all(&IQ2_XS_GRID));
-const IQ2_XXS_POINTS: Grid<256> = Grid(&IQ2_XXS_GRID, &spread_all(&IQ2_XXS_GRID));
+const IQ2_S_POINTS: Grid<1024> = Grid(&IQ2_S_GRID, &flippable(&IQ2_S_GRID));
+const IQ2_XS_POINTS: Grid<512> = Grid(&IQ2_XS_GRID, &flippable(&IQ2_XS_GRID));
+const IQ2_XXS_POINTS: Grid<256> = Grid(&IQ2_XXS_GRID, &flippable(&IQ2_XXS_GRID));
 
 fn decode_octet(scale: f32, point: u16, signs: u8, out: &mut [f32]) {
     signed(scale / 8.0, &levels_of::<8>(point, &IQ2_LEVELS), signs, out);
 }
 
-/// The codes of four points, each with a byte of `signs`. `order` says which of them comes at each place.
+/// Gives `to` two runs of 16. `scales` are the [`odd_scales`] of the block.
 #[inline(always)]
-fn codes<I: Isa, const N: usize>(
-    grid: Grid<N>,
-    points: &Four<I>,
-    signs: Ints<I>,
-    order: [usize; 4],
-) -> [Quad<I>; 2] {
-    let Quad(nibbles) = grid.spread(signs.0, points, 255);
-    each!(|half| Quad(each!(|k| {
-        let point = order[2 * half + k / 2];
-        // The sign takes the place of the level that shares the nibble.
-        let (mask, negative, table) = if k % 2 == 0 {
-            (3, 4, const { signed_table(&IQ2_LEVELS, 0, 4) })
-        } else {
-            (12, 1, const { signed_table(&IQ2_LEVELS, 2, 1) })
-        };
-        (nibbles[point] & bytes(mask)).flag_bytes(negative, signs, 2 * point + k % 2).lookup(table)
-    })))
-}
-
-/// Gives `to` two runs of 16. `scales` has a nibble for every run of the block.
-#[inline(always)]
-fn two_runs<I: Isa>(to: &mut impl Sink<I>, pair: usize, codes: [Quad<I>; 2], scales: &[Ints<I>; 2]) {
-    let scales = scales[pair / 4] >> (pair % 4 * 8);
-    unroll!(2, |k| to.run_of_16(2 * pair + k, codes[k], odd_scale(scales, 4 * k, 4)));
+fn two_runs<I: Isa>(to: &mut impl Sink<I>, pair: usize, codes: [Quad<I>; 2], scales: &[[Ints<I>; 2]; 2]) {
+    unroll!(2, |k| to.run_of_16(2 * pair + k, codes[k], scales[pair / 4][k].byte(pair % 4)));
 }
 
 /// 32 values of an [`IQ2_XXS`] block.
@@ -96,12 +75,12 @@ impl Unpack for IQ2_XXS {
     #[inline(always)]
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let quads: [_; 4] = each!(|k| block.quad(offset_of!(Self, groups) + 16 * k).0);
-        let mut points: [_; 8] = each!(|k| byte_indices(quads[k / 2][k % 2 * 2]));
+        let mut indices: [_; 8] = each!(|k| [byte_indices(quads[k / 2][k % 2 * 2])]);
         let rest: [_; 8] = each!(|k| quads[k / 2][k % 2 * 2 + 1]);
-        IQ2_XXS_POINTS.look_up(rest[0].0, &mut points);
+        let points = IQ2_XXS_POINTS.look_up(rest[0].0, &mut indices);
         for (run, &rest) in rest.iter().enumerate() {
             let (signs, scale) = signs_and_scale(rest);
-            to.run_of_32(run, codes(IQ2_XXS_POINTS, &points[run], signs, [0, 1, 2, 3]), scale);
+            to.run_of_32(run, codes(points, run, signs, [0, 1, 2, 3]), scale);
         }
         to.finish(block.edge().f16() * 0.125);
     }
@@ -139,21 +118,16 @@ impl Unpack for IQ2_XS {
     #[inline(always)]
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let quads: [_; 4] = each!(|k| block.quad(offset_of!(Self, octets) + 16 * k).0);
-        let scales = each!(|k| block.word(offset_of!(Self, scales) + 4 * k));
+        let scales = each!(|k| odd_scales(block.word(offset_of!(Self, scales) + 4 * k)));
         // A word holds neighbours, so the second and third of every four change places, as do their signs.
-        let mut points: [_; 8] = each!(|k| each!(|word| (quads[k / 2][k % 2 * 2 + word] & 0x01ff_01ff).1));
+        let mut indices: [_; 8] = each!(|k| [each!(|word| quads[k / 2][k % 2 * 2 + word].1)]);
         let sevens: [_; 8] = each!(|k| {
             let [first, second] = each!(|word| quads[k / 2][k % 2 * 2 + word]);
             ((first >> 9) & 0x007f_007f) | ((second >> 1) & 0x7f00_7f00)
         });
-        IQ2_XS_POINTS.look_up(sevens[0].0, &mut points);
+        let points = IQ2_XS_POINTS.look_up(sevens[0].0, &mut indices);
         for (pair, &sevens) in sevens.iter().enumerate() {
-            two_runs(
-                to,
-                pair,
-                codes(IQ2_XS_POINTS, &points[pair], with_eighth_signs(sevens), [0, 2, 1, 3]),
-                &scales,
-            );
+            two_runs(to, pair, codes(points, pair, with_eighth_signs(sevens), [0, 2, 1, 3]), &scales);
         }
         to.finish(block.edge().f16() * 0.125);
     }
@@ -195,11 +169,12 @@ impl Unpack for IQ2_S {
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let low = eight_words(block, offset_of!(Self, low));
         let Quad([first, second, scales @ ..]) = block.quad(offset_of!(Self, high));
-        let mut points: [_; 8] =
-            each!(|k| split_indices(low[k], [first, second][k / 4] >> (k % 4 * 8), 2, 2));
-        IQ2_S_POINTS.look_up(first.0, &mut points);
+        let scales = each!(|k| odd_scales(scales[k]));
+        let mut indices: [_; 8] =
+            each!(|k| [split_indices(low[k], [first, second][k / 4] >> (k % 4 * 8), 2, 2)]);
+        let points = IQ2_S_POINTS.look_up(first.0, &mut indices);
         for (pair, &signs) in eight_words(block, offset_of!(Self, signs)).iter().enumerate() {
-            two_runs(to, pair, codes(IQ2_S_POINTS, &points[pair], signs, [0, 1, 2, 3]), &scales);
+            two_runs(to, pair, codes(points, pair, signs, [0, 1, 2, 3]), &scales);
         }
         to.finish(block.edge().f16() * 0.125);
     }

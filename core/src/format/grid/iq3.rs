@@ -2,9 +2,9 @@
 
 use core::mem::offset_of;
 
+use super::lookup::{Grid, Points, spread_all};
 use super::points::{
-    Four, Grid, byte_indices, eight_words, odd_scale, signed_codes, signed_table, signs_and_scale,
-    split_indices, spread_all,
+    byte_indices, eight_words, odd_scales, signed_codes, signed_table, signs_and_scale, split_indices,
 };
 use super::tables::{IQ3_S_GRID, IQ3_S_LEVELS, IQ3_XXS_GRID, IQ3_XXS_LEVELS};
 use super::{SignsAndScale, levels_of, odd, signed};
@@ -24,14 +24,19 @@ const NEGATIVE: u8 = 8;
 /// The codes of eight points, each with a nibble of `signs`.
 #[inline(always)]
 fn codes<I: Isa, const N: usize>(
-    grid: Grid<N>,
-    points: &[Four<I>; 2],
+    points: Points<'_, I, N>,
+    run: usize,
     signs: Ints<I>,
     table: [u8; 16],
 ) -> [Quad<I>; 2] {
     each!(|half| {
-        let Quad(levels) = grid.spread(signs.0, &points[half], 7);
-        Quad(each!(|k| levels[k].flag_bytes(NEGATIVE, signs, 4 * half + k).lookup(table)))
+        let codes = points.spread(
+            2 * run + half,
+            7,
+            #[inline(always)]
+            |k, levels| [levels.flag_bytes(NEGATIVE, signs, 4 * half + k).lookup(table)],
+        );
+        Quad(each!(|k| codes[k][0]))
     })
 }
 
@@ -68,11 +73,11 @@ impl Unpack for IQ3_XXS {
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let table = const { signed_table(&IQ3_XXS_LEVELS, 0, NEGATIVE as usize) };
         let quads: [_; 4] = each!(|k| block.quad(offset_of!(Self, indices) + 16 * k).0);
-        let mut points: [[_; 2]; 8] = each!(|k| each!(|half| byte_indices(quads[k / 2][k % 2 * 2 + half])));
-        IQ3_XXS_POINTS.look_up(quads[0][0].0, points.as_flattened_mut());
+        let mut indices: [[_; 2]; 8] = each!(|k| each!(|half| byte_indices(quads[k / 2][k % 2 * 2 + half])));
+        let points = IQ3_XXS_POINTS.look_up(quads[0][0].0, &mut indices);
         for (run, &group) in eight_words(block, offset_of!(Self, groups)).iter().enumerate() {
             let (signs, scale) = signs_and_scale(group);
-            to.run_of_32(run, codes(IQ3_XXS_POINTS, &points[run], signs, table), scale);
+            to.run_of_32(run, codes(points, run, signs, table), scale);
         }
         to.finish(block.edge().f16() * 0.25);
     }
@@ -121,13 +126,13 @@ impl Unpack for IQ3_S {
         let table = const { signed_table(&IQ3_S_LEVELS, 0, NEGATIVE as usize) };
         let low: [_; 4] = each!(|k| block.quad(offset_of!(Self, low) + 16 * k).0);
         let Quad(high) = block.quad(offset_of!(Self, high));
-        let mut points: [[_; 2]; 8] = each!(|k| each!(|half| {
+        let mut indices: [[_; 2]; 8] = each!(|k| each!(|half| {
             split_indices(low[k / 2][k % 2 * 2 + half], high[k / 4] >> (k % 4 * 8 + 4 * half), 1, 1)
         }));
-        IQ3_S_POINTS.look_up(high[0].0, points.as_flattened_mut());
-        let scales = block.word(offset_of!(Self, scales));
+        let points = IQ3_S_POINTS.look_up(high[0].0, &mut indices);
+        let scales = odd_scales(block.word(offset_of!(Self, scales)));
         for (run, &signs) in eight_words(block, offset_of!(Self, signs)).iter().enumerate() {
-            to.run_of_32(run, codes(IQ3_S_POINTS, &points[run], signs, table), odd_scale(scales, 4 * run, 4));
+            to.run_of_32(run, codes(points, run, signs, table), scales[run % 2].byte(run / 2));
         }
         to.finish(block.edge().f16());
     }

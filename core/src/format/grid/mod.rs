@@ -5,7 +5,9 @@
 
 mod iq1;
 mod iq2;
+mod iq2_codes;
 mod iq3;
+mod lookup;
 mod points;
 pub(crate) mod tables;
 

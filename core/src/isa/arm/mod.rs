@@ -35,6 +35,7 @@ impl<const DOTPROD: bool, const I8MM: bool> Arm<DOTPROD, I8MM> {
     }
 
     intrinsics! {
+        fn share_bits(a: int32x4_t, b: int32x4_t) -> int32x4_t { cast(vtstq_u8(cast(a), cast(b))) }
         fn zip_words(a: int32x4_t, b: int32x4_t) -> [int32x4_t; 2] { [vzip1q_s32(a, b), vzip2q_s32(a, b)] }
         fn zip_halves(a: int32x4_t, b: int32x4_t) -> [int32x4_t; 2] { [low_halves(a, b), high_halves(a, b)] }
     }
@@ -50,6 +51,7 @@ impl<const DOTPROD: bool, const I8MM: bool> Isa for Arm<DOTPROD, I8MM> {
         _ => Level::Neon,
     };
     const ROOMY: bool = true;
+    const GATHERS: bool = true;
 
     #[inline(always)]
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
@@ -140,11 +142,9 @@ impl<const DOTPROD: bool, const I8MM: bool> Isa for Arm<DOTPROD, I8MM> {
         fn lookup(table: [u8; 16], indices: int32x4_t) -> int32x4_t {
             cast(vqtbl1q_u8(cast(table), cast(indices)))
         }
-        fn flag_bytes(v: int32x4_t, flag: u8, bits: int32x4_t, nibble: usize) -> int32x4_t {
-            let byte_of_each_lane: [i32; 4] = each!(|lane| bytes((4 * lane + nibble / 2) as u8));
-            let repeated = vqtbl1q_u8(cast(bits), cast(byte_of_each_lane));
-            let set = vtstq_u8(repeated, cast(vdupq_n_s32(0x0804_0201 << (nibble % 2 * 4))));
-            insert_bits(v, cast(set), vdupq_n_s32(bytes(flag)))
+        fn repeat_byte(v: int32x4_t, byte: usize) -> int32x4_t {
+            let byte_of_each_lane: [i32; 4] = each!(|lane| bytes((4 * lane + byte) as u8));
+            cast(vqtbl1q_u8(cast(v), cast(byte_of_each_lane)))
         }
         fn dot_pair(sum: int32x4_t, v: int32x4_t, pair: i32) -> int32x4_t {
             let pair = vdupq_n_s32(pair);
@@ -166,6 +166,13 @@ impl<const DOTPROD: bool, const I8MM: bool> Isa for Arm<DOTPROD, I8MM> {
             cast(vbicq_u32(cast(v), vcltq_f32(a, b)))
         }
         fn add_exact_product(c: float32x4_t, a: float32x4_t, b: float32x4_t) -> float32x4_t { vfmaq_f32(c, a, b) }
+    }
+
+    #[inline(always)]
+    fn flag_bytes(self, v: int32x4_t, flag: u8, bits: int32x4_t, nibble: usize) -> int32x4_t {
+        let set =
+            self.share_bits(self.repeat_byte(bits, nibble / 2), self.splat(0x0804_0201 << (nibble % 2 * 4)));
+        insert_bits(v, set, self.splat(bytes(flag)))
     }
 
     #[inline(always)]
