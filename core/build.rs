@@ -1,4 +1,5 @@
 //! Sets a `cfg` for each format whose kernels are to be compiled: those in `QUERNEL_FORMATS`, or else all.
+//! Sets `sme2` where that level is compiled.
 
 #[path = "src/format/list.rs"]
 mod list;
@@ -16,9 +17,17 @@ const FORMATS: &[&str] = list::with_formats!(names);
 
 fn main() {
     println!("cargo::rerun-if-env-changed=QUERNEL_FORMATS");
-    println!("cargo::rustc-check-cfg=cfg(unoptimized, {})", FORMATS.join(", "));
+    println!("cargo::rustc-check-cfg=cfg(unoptimized, sme2, {})", FORMATS.join(", "));
     if env::var("OPT_LEVEL").is_ok_and(|level| level == "0") {
         println!("cargo::rustc-cfg=unoptimized");
+    }
+    // Only an operating system can enable the matrix unit, so other targets are spared its code.
+    let target = |key| env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
+    if target("ARCH") == "aarch64"
+        && target("FEATURE").split(',').any(|feature| feature == "neon")
+        && ["linux", "android", "macos"].contains(&target("OS").as_str())
+    {
+        println!("cargo::rustc-cfg=sme2");
     }
 
     let list = env::var_os("QUERNEL_FORMATS").unwrap_or_default().to_string_lossy().into_owned();

@@ -44,6 +44,11 @@ impl<'a> Operand<'a> {
 }
 
 impl Stored for Operand<'_> {
+    #[cfg(sme2)]
+    fn cpu(&self) -> crate::Cpu {
+        self.matrix.cpu
+    }
+
     #[inline(always)]
     fn columns(&self) -> usize {
         self.matrix.columns().next_multiple_of(32)

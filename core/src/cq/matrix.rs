@@ -222,6 +222,8 @@ impl fmt::Display for KernelName {
             Layout::Interleaved => "interleaved",
             Layout::Panels => "panels",
         };
+        #[cfg(sme2)]
+        let rotation = format_args!("{}{rotation}", crate::matmul::outer_products::Threshold(self.level));
         write!(f, "{} {} {rotation}-{} {layout}", self.level, self.name, self.shape.group)
     }
 }

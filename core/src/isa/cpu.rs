@@ -11,6 +11,8 @@ use super::arm::{Dotprod, I8mm, Neon};
 use super::simd128::Simd128;
 #[cfg(all(feature = "simd128-only", target_arch = "wasm32", target_feature = "simd128"))]
 use super::simd128::Simd128 as Scalar;
+#[cfg(sme2)]
+use super::sme::Sme2;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 use super::{avx2::Avx2, avx512::Avx512};
 
@@ -34,10 +36,16 @@ pub enum Level {
     I8mm,
     /// WebAssembly with 128-bit SIMD.
     Simd128,
+    /// [`Level::I8mm`], with Arm's matrix unit for quantized weights times many tokens.
+    ///
+    /// It has never been timed, so it runs only when asked for.
+    Sme2,
 }
 
 impl Level {
     /// Every level. Of those that one CPU can have, the faster come later.
+    ///
+    /// [`Self::Sme2`] comes before [`Self::I8mm`], which it implies, so that it is never a CPU's last.
     pub const ALL: &[Self] = &[
         Self::Scalar,
         Self::Avx2,
@@ -45,6 +53,7 @@ impl Level {
         Self::Avx512,
         Self::Neon,
         Self::Dotprod,
+        Self::Sme2,
         Self::I8mm,
         Self::Simd128,
     ];
@@ -60,6 +69,7 @@ impl Level {
             Self::Dotprod => "dotprod",
             Self::I8mm => "i8mm",
             Self::Simd128 => "simd128",
+            Self::Sme2 => "sme2",
         }
     }
 
@@ -91,6 +101,9 @@ pub(crate) enum Token {
     Dotprod(Dotprod),
     #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
     I8mm(I8mm),
+    /// It has no vector type of its own, so that it shares the code of every kernel with `I8mm`.
+    #[cfg(sme2)]
+    Sme2(I8mm, Sme2),
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
     Simd128(Simd128),
 }
@@ -110,8 +123,10 @@ macro_rules! with_isa {
             $crate::isa::Token::Neon($isa) => $body,
             #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
             $crate::isa::Token::Dotprod($isa) => $body,
-            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon", not(sme2)))]
             $crate::isa::Token::I8mm($isa) => $body,
+            #[cfg(sme2)]
+            $crate::isa::Token::I8mm($isa) | $crate::isa::Token::Sme2($isa, _) => $body,
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             $crate::isa::Token::Simd128($isa) => $body,
         }
@@ -154,7 +169,7 @@ impl Cpu {
     /// `level`, if this CPU has it and this build has code for it.
     ///
     /// On ARM only an operating system can ask the CPU, so this finds the levels that the build's target
-    /// features promise. [`Self::assume`] gives the others.
+    /// features promise. [`Self::assume`] and [`Self::assume_sme2`] give the others.
     pub fn new(level: Level) -> Option<Self> {
         match level {
             Level::Scalar => Some(Token::Scalar(Scalar)),
@@ -192,7 +207,7 @@ impl Cpu {
     /// # Safety
     ///
     /// Every core that runs a kernel has `FEAT_DotProd` for [`Level::Dotprod`], and `FEAT_I8MM` as well for
-    /// [`Level::I8mm`]. Any other level is checked.
+    /// [`Level::I8mm`]. Any other level is checked, so [`Level::Sme2`] is never given.
     pub unsafe fn assume(level: Level) -> Option<Self> {
         match level {
             #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
@@ -205,10 +220,34 @@ impl Cpu {
         }
     }
 
+    /// [`Level::Sme2`], if this build has code for it: that is on 64-bit ARM under Linux, Android and macOS.
+    ///
+    /// # Safety
+    ///
+    /// Every core that runs a kernel has `FEAT_DotProd`, `FEAT_I8MM` and `FEAT_SME2`, and the operating system
+    /// has enabled them.
+    pub unsafe fn assume_sme2() -> Option<Self> {
+        #[cfg(sme2)]
+        // SAFETY: the caller vouches for the extensions.
+        return Some(Self(unsafe { Token::Sme2(I8mm::assume(), Sme2::assume()) }));
+        #[cfg(not(sme2))]
+        None
+    }
+
+    /// The matrix unit, at the level that uses it.
+    #[cfg(sme2)]
+    pub(crate) fn matrix_unit(self) -> Option<Sme2> {
+        if let Token::Sme2(_, unit) = self.0 { Some(unit) } else { None }
+    }
+
     /// The level.
     pub fn level(self) -> Level {
         fn level_of<I: Isa>(_: I) -> Level {
             I::LEVEL
+        }
+        #[cfg(sme2)]
+        if self.matrix_unit().is_some() {
+            return Level::Sme2;
         }
         with_isa!(self, |isa| level_of(isa))
     }

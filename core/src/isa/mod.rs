@@ -16,6 +16,8 @@ mod scalar;
 mod simd128;
 mod vector;
 
+#[cfg(sme2)]
+pub(crate) use arm::sme;
 use bytemuck::Pod;
 pub use cpu::{Cpu, Level};
 pub(crate) use cpu::{Token, dispatch, enter, with_isa};

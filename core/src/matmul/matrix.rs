@@ -100,6 +100,8 @@ impl<'a> Matrix<'a> {
     }
 
     /// Which kernel multiplies this matrix, as that kernel itself reports.
+    ///
+    /// The name of one at [`Level::Sme2`] says from how many tokens it runs. Fewer stay on [`Level::I8mm`].
     pub fn kernel(&self) -> KernelName {
         let input = Activations { spans: &[], rounding: self.rounding(), columns: self.columns, tokens: 0 };
         let level =
@@ -219,6 +221,8 @@ impl KernelName {
 impl fmt::Display for KernelName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let layout = if self.layout == Layout::Prepacked { "prepacked" } else { "file-order" };
+        #[cfg(sme2)]
+        let layout = format_args!("{}{layout}", super::outer_products::Threshold(self.level));
         write!(f, "{} {:?} {layout}", self.level, self.format)
     }
 }

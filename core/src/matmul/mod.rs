@@ -10,6 +10,8 @@ mod kernels;
 mod layout;
 mod many_tokens;
 mod matrix;
+#[cfg(sme2)]
+pub(crate) mod outer_products;
 mod prefetch;
 mod sums;
 mod sweep;
@@ -32,6 +34,9 @@ const PANELS: usize = 2;
 
 /// Weights that a [`Panel`] can be opened on.
 pub(crate) trait Stored {
+    #[cfg(sme2)]
+    fn cpu(&self) -> crate::Cpu;
+
     /// A whole number of blocks.
     fn columns(&self) -> usize;
 
@@ -47,6 +52,11 @@ pub(crate) trait Stored {
 }
 
 impl Stored for Matrix<'_> {
+    #[cfg(sme2)]
+    fn cpu(&self) -> crate::Cpu {
+        self.cpu()
+    }
+
     #[inline(always)]
     fn columns(&self) -> usize {
         self.columns()
@@ -85,6 +95,13 @@ pub(crate) trait Panel<'a, I: Isa>: Copy {
 /// Computes a product of quantized weights, and says with which instruction set.
 #[inline(always)]
 pub(crate) fn multiply_panels<'a, I: Isa, P: Panel<'a, I>>(isa: I, product: Product<'a, P::Matrix>) -> Level {
+    #[cfg(sme2)]
+    if const { matches!(I::LEVEL, Level::I8mm) }
+        && let Some(unit) = outer_products::unit_for(&product)
+    {
+        outer_products::multiply::<I, P>(isa, unit, product);
+        return Level::Sme2;
+    }
     match product.input.tokens {
         0 => {}
         1 => enter!(isa, few_tokens::multiply::<I, P, 1>(isa, product)),

@@ -9,6 +9,8 @@ mod cq;
 mod cq_files;
 mod formats;
 mod halves;
+#[cfg(sme2)]
+mod matrix_unit;
 mod ops;
 mod products;
 mod random;
@@ -25,6 +27,10 @@ fn cpus() -> Vec<Cpu> {
 
 #[allow(unsafe_code)]
 fn detect(level: Level) -> Option<Cpu> {
+    #[cfg(sme2)]
+    if level == Level::Sme2 {
+        return matrix_unit::detect();
+    }
     #[cfg(target_arch = "aarch64")]
     {
         use std::arch::is_aarch64_feature_detected as has;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use quernel_core::{Activations, Cpu, Error, Format, Layout, Matrix, Rounding};
+use quernel_core::{Activations, Cpu, Error, Format, Layout, Level, Matrix, Rounding};
 
 use crate::random::Random;
 use crate::{bits, cpus};
@@ -71,7 +71,9 @@ impl Case {
             cpus().into_iter().flat_map(|cpu| [(cpu, Layout::FileOrder), (cpu, Layout::Prepacked)])
         {
             self.with_matrix(cpu, layout, |matrix| {
-                assert_eq!(matrix.kernel().level(), cpu.level());
+                // The matrix unit takes no float weights.
+                let stays_on_i8mm = cpu.level() == Level::Sme2 && self.format.ty().block_values() == 1;
+                assert_eq!(matrix.kernel().level(), if stays_on_i8mm { Level::I8mm } else { cpu.level() });
                 for (rows, &tokens) in ranges.iter().flat_map(|rows| batches.iter().map(move |b| (rows, b))) {
                     let expected: Vec<f32> = reference
                         .chunks(self.rows)

@@ -4,6 +4,8 @@
 use quernel_core::{Cpu, Level};
 
 /// The instruction sets that this CPU can run, from the slowest to the fastest.
+///
+/// [`Level::Sme2`] has never been timed, and is never the last.
 pub fn available_levels() -> impl Iterator<Item = Level> {
     Level::ALL.iter().copied().filter(|&level| detect(level).is_some())
 }
@@ -18,10 +20,52 @@ pub fn detect(level: Level) -> Option<Cpu> {
     #[cfg(all(target_arch = "aarch64", feature = "std"))]
     {
         use std::arch::is_aarch64_feature_detected as has;
+        if level == Level::Sme2 && has!("dotprod") && has!("i8mm") && has_sme2() {
+            // SAFETY: the operating system reports the extensions that all of its cores have, and it has enabled.
+            return unsafe { Cpu::assume_sme2() };
+        }
         if has!("dotprod") && (level != Level::I8mm || has!("i8mm")) {
             // SAFETY: the operating system reports the extensions that all of its cores have.
             return unsafe { Cpu::assume(level) };
         }
     }
     Cpu::new(level)
+}
+
+/// Stable Rust cannot ask for this extension.
+#[cfg(all(target_arch = "aarch64", feature = "std"))]
+fn has_sme2() -> bool {
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    {
+        use core::ffi::c_ulong;
+
+        unsafe extern "C" {
+            safe fn getauxval(entry: c_ulong) -> c_ulong;
+        }
+        const AT_HWCAP2: c_ulong = 26;
+        const HWCAP2_SME2: c_ulong = 1 << 37;
+        getauxval(AT_HWCAP2) & HWCAP2_SME2 != 0
+    }
+    #[cfg(target_os = "macos")]
+    {
+        use core::ffi::{c_char, c_int, c_void};
+
+        unsafe extern "C" {
+            fn sysctlbyname(
+                name: *const c_char,
+                value: *mut c_void,
+                size: *mut usize,
+                new_value: *mut c_void,
+                new_size: usize,
+            ) -> c_int;
+        }
+        let (name, mut value, mut size) = (c"hw.optional.arm.FEAT_SME2", 0 as c_int, size_of::<c_int>());
+        // SAFETY: the name ends in a zero, `size` is that of `value`, and no new value is given.
+        let status = unsafe {
+            sysctlbyname(name.as_ptr(), (&raw mut value).cast(), &raw mut size, core::ptr::null_mut(), 0)
+        };
+        status == 0 && value != 0
+    }
+    #[cfg(not(any(target_os = "linux", target_os = "android", target_os = "macos")))]
+    false
 }

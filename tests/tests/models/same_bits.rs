@@ -50,10 +50,12 @@ fn levels_residencies_and_layouts() {
                     (options.level, options.residency, options.prepack) = (Some(level), residency, prepack);
                     let model = parts.load(&options).unwrap();
                     let layout = if prepack && recipe != Recipe::F16 { "prepacked" } else { "file-order" };
-                    assert_eq!(
-                        model.kernel("blk.0.ffn_up.weight").unwrap(),
-                        format!("{level} {recipe} {layout}")
-                    );
+                    let kernel = match level {
+                        quernel::Level::Sme2 if recipe == Recipe::F16 => format!("i8mm {recipe} {layout}"),
+                        quernel::Level::Sme2 => format!("sme2 {recipe} from-16-tokens {layout}"),
+                        _ => format!("{level} {recipe} {layout}"),
+                    };
+                    assert_eq!(model.kernel("blk.0.ffn_up.weight").unwrap(), kernel);
                     assert!(
                         logit_bits(&mut context(&model, 20, 19), tokens) == expected,
                         "{name} with {options:?}"

@@ -2,6 +2,8 @@
 
 mod dot;
 mod instructions;
+#[cfg(sme2)]
+pub(crate) mod sme;
 
 use core::arch::aarch64::*;
 
