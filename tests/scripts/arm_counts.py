@@ -112,7 +112,7 @@ def row(*cells: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("formats", nargs="*", default=["Q8_0", "Q4_0", "Q4_K", "Q6_K"])
+    parser.add_argument("formats", nargs="*", default=["Q8_0", "Q4_0", "Q4_K", "Q6_K", "IQ2_S", "IQ3_S"])
     parser.add_argument("--mca", help="an llvm-mca that knows the Cortex-X4, to add its cycles")
     args = parser.parse_args()
     functions = compile_core([*args.formats, "CQ"])
@@ -133,7 +133,7 @@ def main() -> None:
     for name in args.formats:
         cells = []
         for level in LEVELS:
-            loop = hot_loop(functions, level, "::many_tokens::Sweep<", f"::{name}>")
+            loop = hot_loop(functions, level, "::sweep::Sweep<", f"::{name}>")
             cells.append(count(loop, TILE) + (cycles(args.mca, loop) if args.mca and level != "neon" else ""))
         row(name, *cells)
 
