@@ -25,12 +25,15 @@ pub use quernel_base::error::TokenError;
 pub use self::chat::{ChatOptions, ChatTemplate, Message, Role};
 #[cfg(feature = "std")]
 pub use self::encoding::{decode_text, read_text};
-pub use self::generate::{Decoder, GenerateOptions, StopReason, TokenCounts};
+pub use self::generate::{
+    Decoder, Draft, Drafter, GenerateOptions, Guess, Speculator, StopReason, TokenCounts,
+};
 pub use self::sampler::Sampler;
 pub use self::sampling::Sampling;
 pub use self::tokenizer::Tokenizer;
 #[doc(hidden)]
 pub use self::{
+    generate::check_draft_vocabulary,
     length::tokens_beyond,
     tokenizer::{pre_tokenizer_name, token_type},
 };

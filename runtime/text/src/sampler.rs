@@ -74,23 +74,61 @@ impl Sampler {
     /// # Errors
     /// If a logit is NaN or infinite, or there are none to choose from.
     pub fn sample(&mut self, logits: &[f32], history: &[u32]) -> Result<u32, TokenError> {
-        let allowed =
-            logits.len() - self.suppressed.partition_point(|&token| (token as usize) < logits.len());
-        if allowed == 0 {
-            return Err(TokenError::NoLogits);
-        }
-        let count = match self.options {
-            Sampling { temperature: 0.0, .. } => 1,
-            Sampling { top_k: 0, .. } => allowed,
-            Sampling { top_k, .. } => top_k.min(allowed),
-        };
+        let count = self.count(logits)?;
         self.gather_recent(logits, history, count);
         self.gather_likeliest(logits, count)?;
+        let fraction = self.random.fraction();
+        Ok(self.pick(fraction).token)
+    }
+
+    /// What [`sample`](Self::sample) would choose from a draft model's logits after `ahead` other tokens, and
+    /// its probability at temperature 1, which is about the chance that the real logits lead to the same, greedy or
+    /// sampled. It draws no random number.
+    pub(crate) fn foresee(
+        &mut self,
+        logits: &[f32],
+        history: &[u32],
+        ahead: usize,
+    ) -> Result<(u32, f32), TokenError> {
+        let count = self.count(logits)?;
+        self.gather_recent(logits, history, count);
+        self.gather_likeliest(logits, count.max(RIVALS).min(self.allowed(logits)))?;
+        let highest = self.highest_logit();
+        let total: f32 = self.candidates.iter().map(|candidate| libm::expf(candidate.logit - highest)).sum();
+        if count < self.candidates.len() {
+            self.keep_likeliest(count);
+            self.candidates.sort_unstable_by(Candidate::likeliest_first);
+        }
+        let chosen = self.pick(self.random.skipping(ahead).fraction());
+        Ok((chosen.token, libm::expf(chosen.logit - highest) / total))
+    }
+
+    /// How many of the tokens are not suppressed.
+    fn allowed(&self, logits: &[f32]) -> usize {
+        logits.len() - self.suppressed.partition_point(|&token| (token as usize) < logits.len())
+    }
+
+    /// How many of the likeliest tokens are candidates.
+    fn count(&self, logits: &[f32]) -> Result<usize, TokenError> {
+        match (self.allowed(logits), &self.options) {
+            (0, _) => Err(TokenError::NoLogits),
+            (_, Sampling { temperature: 0.0, .. }) => Ok(1),
+            (allowed, Sampling { top_k: 0, .. }) => Ok(allowed),
+            (allowed, Sampling { top_k, .. }) => Ok(allowed.min(*top_k)),
+        }
+    }
+
+    /// The candidate on which a random `fraction` falls.
+    fn pick(&mut self, fraction: f64) -> Candidate {
         if self.candidates.len() > 1 {
             self.weigh_and_trim();
         }
-        let goal = self.random.fraction() * total_weight(&self.candidates);
-        Ok(self.candidates[last_needed(&self.candidates, goal)].token)
+        let goal = fraction * total_weight(&self.candidates);
+        self.candidates[last_needed(&self.candidates, goal)]
+    }
+
+    fn highest_logit(&self) -> f32 {
+        self.candidates.iter().map(|candidate| candidate.logit).fold(f32::MIN, f32::max)
     }
 
     /// Starts the candidates with the recent tokens, penalized.
@@ -107,7 +145,7 @@ impl Sampler {
         self.recent.retain(|token| self.suppressed.binary_search(token).is_err());
 
         self.candidates.clear();
-        self.candidates.reserve((2 * count + most_recent + CHUNK).min(logits.len()));
+        self.candidates.reserve((2 * count.max(RIVALS) + most_recent + CHUNK).min(logits.len()));
         self.candidates.extend(self.recent.iter().map(|&token| {
             let logit = logits[token as usize];
             let penalized = if logit > 0.0 { logit / penalty } else { logit * penalty };
@@ -154,8 +192,8 @@ impl Sampler {
     /// Applies temperature, top-p and min-p. The likeliest token always stays.
     fn weigh_and_trim(&mut self) {
         let Sampling { temperature, top_p, min_p, .. } = self.options;
+        let highest = self.highest_logit();
         let candidates = &mut self.candidates;
-        let highest = candidates.iter().map(|candidate| candidate.logit).fold(f32::MIN, f32::max);
         for candidate in candidates.iter_mut() {
             candidate.weight = libm::expf((candidate.logit - highest) / temperature);
         }
@@ -171,6 +209,9 @@ impl Sampler {
         }
     }
 }
+
+/// A guess is weighed against at least so many tokens.
+const RIVALS: usize = 16;
 
 /// Logits tested at once.
 const CHUNK: usize = 64;
@@ -199,9 +240,16 @@ fn last_needed(candidates: &[Candidate], goal: f64) -> usize {
 struct SplitMix64(u64);
 
 impl SplitMix64 {
+    const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+
+    /// The generator as it will be after `count` more numbers.
+    fn skipping(&self, count: usize) -> Self {
+        Self(self.0.wrapping_add(Self::STEP.wrapping_mul(count as u64)))
+    }
+
     /// Uniform in [0, 1).
     fn fraction(&mut self) -> f64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        self.0 = self.0.wrapping_add(Self::STEP);
         let mut bits = self.0;
         bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

@@ -63,4 +63,16 @@ pub enum TokenError {
     /// The sampler was given no logits.
     #[error("there are no logits to sample from; evaluate a token first")]
     NoLogits,
+    /// A draft model's tokens are not those of the model. Each pair has the draft's first, and `token` is the
+    /// first that differs.
+    #[error(
+        "the draft model has another vocabulary: token {token} is {} in the draft and {} in the model, and \
+         {differences} of their {} and {} tokens differ; choose a draft of the same family",
+        spelled(&spellings[0]), spelled(&spellings[1]), sizes[0], sizes[1]
+    )]
+    OtherVocabulary { token: u32, spellings: [Option<String>; 2], sizes: [usize; 2], differences: usize },
+}
+
+fn spelled(spelling: &Option<String>) -> String {
+    spelling.as_deref().map_or_else(|| "absent".into(), quoted)
 }

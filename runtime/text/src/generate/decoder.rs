@@ -5,7 +5,7 @@ use core::fmt;
 use quernel_base::error::TokenError;
 use quernel_base::prelude::*;
 
-use super::draft::{Drafter, MOST_GUESSES};
+use super::draft::{Draft, Limits, MOST_GUESSES, PromptLookup, Speculator};
 use super::options::{GenerateOptions, StopReason, TokenCounts};
 use super::reasoning;
 use crate::sampler::Sampler;
@@ -21,8 +21,10 @@ const TEXT_ROOM: usize = 1024;
 /// [`accept`](Self::accept) the logits, and take its [`next_text`](Self::next_text) while there is any.
 pub struct Decoder {
     sampler: Sampler,
-    drafter: Option<Drafter>,
+    lookup: Option<PromptLookup>,
     most_guesses: usize,
+    /// The logits in a row, once it has seen one.
+    vocab_size: usize,
     stream: TextStream,
     is_answer: bool,
     /// Whether it has taken what it needs from the tokenizer.
@@ -76,8 +78,9 @@ impl Decoder {
         _ = tokens.try_reserve_exact(max_tokens.min(capacity.saturating_sub(tokens.len()).saturating_add(1)));
         Ok(Self {
             sampler: Sampler::new(&options.sampling)?,
-            drafter: options.draft.then(Drafter::new),
+            lookup: options.draft.then(PromptLookup::new),
             most_guesses: MOST_GUESSES,
+            vocab_size: 0,
             stream: TextStream::new(&options.stop, is_answer),
             is_answer,
             is_prepared: false,
@@ -97,14 +100,34 @@ impl Decoder {
     /// All the tokens that its sequence should have, and how many of the last need logits: the arguments of
     /// `Sequence::set_tokens`. `None` once it has stopped, or while it has text to hand out.
     pub fn propose(&mut self, tokenizer: &Tokenizer) -> Option<(&[u32], usize)> {
+        self.propose_by(tokenizer, PromptLookup::extend)
+    }
+
+    /// Like [`propose`](Self::propose), with the guesses of a speculator's drafter too. Call
+    /// [`Speculator::end_step`] once they are evaluated. The drafter is not used before the first token.
+    pub fn propose_with(
+        &mut self,
+        tokenizer: &Tokenizer,
+        speculator: &mut Speculator,
+    ) -> Option<(&[u32], usize)> {
+        self.propose_by(tokenizer, |lookup, draft| speculator.extend(draft, lookup))
+    }
+
+    fn propose_by(
+        &mut self,
+        tokenizer: &Tokenizer,
+        guess: impl FnOnce(&mut PromptLookup, &mut Draft<'_>),
+    ) -> Option<(&[u32], usize)> {
         self.prepare(tokenizer);
         if self.stop_reason.is_some() || self.handed_out() < self.chosen || self.is_full() {
             return None;
         }
         self.tokens.truncate(self.chosen);
-        let mut guesses = [0; MOST_GUESSES];
-        let count = self.guess(tokenizer, &mut guesses);
-        self.tokens.extend_from_slice(&guesses[..count]);
+        let limits = self.limits(tokenizer);
+        if let Some(lookup) = &mut self.lookup {
+            guess(lookup, &mut Draft::new(&mut self.tokens, &mut self.sampler, limits));
+        }
+        let count = self.tokens.len() - self.chosen;
         (self.uncounted_guesses, self.expects_logits) = (count, true);
         Some((&self.tokens, count + 1))
     }
@@ -119,6 +142,7 @@ impl Decoder {
             return Ok(());
         }
         let token = self.sampler.sample(logits, &self.tokens[..self.chosen])?;
+        self.vocab_size = logits.len();
         self.counts.drafted += core::mem::take(&mut self.uncounted_guesses);
         if self.max_tokens == 0 {
             self.stop_reason = Some(StopReason::Length);
@@ -194,7 +218,7 @@ impl Decoder {
     /// Guesses only as many tokens as fit in a step of `batch`.
     #[doc(hidden)]
     pub fn limit_to_batch(&mut self, batch: usize) {
-        self.most_guesses = batch - 1;
+        self.most_guesses = MOST_GUESSES.min(batch - 1);
     }
 
     /// How many of `tokens` the caller knows of.
@@ -207,13 +231,11 @@ impl Decoder {
         self.chosen > self.capacity.max(self.counts.prompt)
     }
 
-    /// Writes the guesses that could save a step to `out`, and returns their number.
-    fn guess(&self, tokenizer: &Tokenizer, out: &mut [u32]) -> usize {
-        let Some(drafter) = &self.drafter else { return 0 };
-        let room = self.capacity.saturating_sub(self.chosen);
-        let most = room.min(self.most_guesses).min(self.max_tokens.saturating_sub(self.counts.generated + 1));
-        let guesses = drafter.guesses(&self.tokens).take(most).take_while(|&token| !tokenizer.is_end(token));
-        out.iter_mut().zip(guesses).map(|(slot, token)| *slot = token).count()
+    fn limits<'a>(&self, tokenizer: &'a Tokenizer) -> Limits<'a> {
+        let (room, generated) = (self.capacity.saturating_sub(self.chosen), self.counts.generated);
+        let remaining = room.min(self.max_tokens.saturating_sub(generated + 1));
+        let most_guesses = remaining.min(self.most_guesses);
+        Limits { tokenizer, vocab_size: self.vocab_size, most_guesses, generated, remaining }
     }
 
     /// Turns the next chosen token into text, and says whether it is the last.
@@ -224,8 +246,8 @@ impl Decoder {
             return Some(StopReason::EndToken(token));
         }
         let known = &self.tokens[..self.handed_out()];
-        if let Some(drafter) = &mut self.drafter {
-            drafter.observe(known);
+        if let Some(lookup) = &mut self.lookup {
+            lookup.observe(known);
         }
         self.text.extend(self.opening.drain(..));
         self.text.push_str(self.stream.push(tokenizer, token));

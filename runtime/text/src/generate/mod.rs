@@ -6,4 +6,5 @@ mod options;
 mod reasoning;
 
 pub use decoder::Decoder;
+pub use draft::{Draft, Drafter, Guess, Speculator, check_draft_vocabulary};
 pub use options::{GenerateOptions, StopReason, TokenCounts};

@@ -17,8 +17,8 @@ pub struct GenerateOptions {
     pub stop: Vec<String>,
     /// Whether an answer starts with reasoning. Default `None`: the template decides.
     pub thinking: Option<bool>,
-    /// Whether to guess the next tokens from earlier text and verify them in one batch. That changes the
-    /// speed and never the result. Default true.
+    /// Whether to guess the next tokens and verify them in one batch: from earlier text, and with a
+    /// [`Speculator`](crate::Speculator) if there is one. That changes the speed and never the result. Default true.
     pub draft: bool,
 }
 

@@ -1,7 +1,6 @@
 //! Guessing the next tokens from what followed the same tokens earlier.
 
-/// The most tokens guessed at once.
-pub(super) const MOST_GUESSES: usize = 7;
+use super::drafter::{Draft, Drafter, Guess};
 
 /// A repetition this long is as good as any, which keeps the search linear.
 const LONG_ENOUGH: usize = 24;
@@ -20,7 +19,7 @@ const LEAST_CHANCE: f32 = 0.35;
 /// Every token scores the guess that would have been made for it, whether or not that was verified in a
 /// batch. So backing off costs nothing, and neither does noticing that the text has begun to repeat.
 #[derive(Debug)]
-pub(super) struct Drafter {
+pub struct PromptLookup {
     rates: [f32; FIRST_RATES.len()],
     repetition: Option<Repetition>,
 }
@@ -33,13 +32,13 @@ struct Repetition {
     next: usize,
 }
 
-impl Drafter {
-    pub(super) fn new() -> Self {
+impl PromptLookup {
+    pub fn new() -> Self {
         Self { rates: FIRST_RATES, repetition: None }
     }
 
     /// Learns from the last of `tokens`. The others are those of the previous call, if there was one.
-    pub(super) fn observe(&mut self, tokens: &[u32]) {
+    pub fn observe(&mut self, tokens: &[u32]) {
         if let Some(Repetition { len, next }) = self.repetition {
             let outcome = f32::from(tokens.get(next) == tokens.last());
             let rate = &mut self.rates[rate_index(len)];
@@ -48,17 +47,29 @@ impl Drafter {
         self.repetition = longest_repetition(tokens);
     }
 
-    /// The tokens that are likely enough to follow those last observed.
-    pub(super) fn guesses(&self, tokens: &[u32]) -> impl Iterator<Item = u32> {
-        let Repetition { len, next } = self.repetition.unwrap_or(Repetition { len: 1, next: tokens.len() });
+    /// Adds the guesses that are likely enough, where nothing is known of what a step costs.
+    pub fn extend(&mut self, draft: &mut Draft<'_>) {
         let mut chance = 1.0;
-        let is_likely = |&len: &usize| {
-            chance *= self.rates[rate_index(len)];
-            chance >= LEAST_CHANCE
-        };
-        let count = (len..len + MOST_GUESSES).take_while(is_likely).count();
+        while let Some(guess) = self.guess(draft) {
+            chance *= guess.confidence;
+            if chance < LEAST_CHANCE || !draft.push(guess.token) {
+                break;
+            }
+        }
+    }
+}
+
+impl Drafter for PromptLookup {
+    fn guess(&mut self, draft: &mut Draft<'_>) -> Option<Guess> {
+        let (tokens, guesses) = (draft.tokens(), draft.guesses());
         // A copy that reaches the end of the text goes on to copy itself.
-        tokens[next..].iter().copied().cycle().take(count)
+        let continued = self.repetition.filter(|it| tokens[it.next..].starts_with(guesses));
+        let Repetition { len, next } = match continued {
+            Some(it) => Repetition { len: it.len + guesses.len(), next: it.next + guesses.len() },
+            None if guesses.is_empty() => return None,
+            None => longest_repetition(tokens)?,
+        };
+        Some(Guess::new(tokens[next], self.rates[rate_index(len)]))
     }
 }
 
@@ -86,12 +97,23 @@ fn longest_repetition(tokens: &[u32]) -> Option<Repetition> {
 
 #[cfg(test)]
 mod tests {
+    use quernel_engine::ModelFile;
+
+    use super::super::drafter::{Limits, MOST_GUESSES};
     use super::*;
+    use crate::{Sampler, Sampling, Tokenizer};
 
     fn guesses_after(tokens: &[u32]) -> Vec<u32> {
-        let mut drafter = Drafter::new();
-        (1..=tokens.len()).for_each(|len| drafter.observe(&tokens[..len]));
-        drafter.guesses(tokens).collect()
+        let mut lookup = PromptLookup::new();
+        (1..=tokens.len()).for_each(|len| lookup.observe(&tokens[..len]));
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/state/lfm2.gguf");
+        let tokenizer = &Tokenizer::from_file(&ModelFile::open(path).unwrap()).unwrap();
+        let limits =
+            Limits { tokenizer, vocab_size: 9999, most_guesses: MOST_GUESSES, generated: 1, remaining: 99 };
+        let (mut tokens, mut sampler) = (tokens.to_vec(), Sampler::new(&Sampling::greedy()).unwrap());
+        let mut draft = Draft::new(&mut tokens, &mut sampler, limits);
+        lookup.extend(&mut draft);
+        draft.guesses().to_vec()
     }
 
     #[test]
