@@ -8,6 +8,7 @@ use std::time::Duration;
 use quernel_convert::{AtomicFile, check_output_is_not_input};
 use quernel_engine::internal::Bytes;
 use quernel_engine::{ContextOptions, Error, FileError, Sequence, Workspace};
+use quernel_text::Speculator;
 
 use crate::cancel::{AnswerCanceller, Canceller};
 use crate::model::Model;
@@ -23,6 +24,7 @@ pub struct Context {
     pub(crate) canceller: Canceller,
     /// Belongs to the answer that starts next.
     pub(crate) next_answer: Option<Canceller>,
+    pub(crate) speculator: Option<Speculator>,
 }
 
 impl Model {
@@ -42,6 +44,7 @@ impl Context {
             workspace,
             canceller: Canceller::default(),
             next_answer: None,
+            speculator: None,
         })
     }
 
@@ -79,6 +82,12 @@ impl Context {
     /// [`generate`](Self::generate), its prompt included. However late it is used, it reaches no later one.
     pub fn answer_canceller(&mut self) -> AnswerCanceller {
         AnswerCanceller(self.next_answer.get_or_insert_default().clone())
+    }
+
+    /// Lets this speculator guess in every generation that has [`draft`](field@crate::GenerateOptions::draft) on,
+    /// and returns the one that it had. [`DraftModel`](crate::DraftModel) has an example.
+    pub fn set_speculator(&mut self, speculator: Option<Speculator>) -> Option<Speculator> {
+        std::mem::replace(&mut self.speculator, speculator)
     }
 
     /// Appends `tokens`, and returns the logits for the token that follows them.
@@ -120,7 +129,7 @@ impl Context {
         self.sequence.rewind(len);
     }
 
-    /// A copy that goes its own way, with a canceller of its own. Nothing is evaluated again.
+    /// A copy that goes its own way, with a canceller of its own and no speculator. Nothing is evaluated again.
     pub fn fork(&self) -> Result<Self, Error> {
         Self::new(&self.model, self.sequence.fork()?)
     }

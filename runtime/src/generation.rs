@@ -123,9 +123,17 @@ impl<'a> Generation<'a> {
             if self.decoder.next_text(tokenizer).is_some() || self.stop_reason().is_some() {
                 return Ok(self.decoder.latest_text());
             }
-            if let Some((tokens, wanted)) = self.decoder.propose(tokenizer) {
+            let proposal = match &mut self.context.speculator {
+                Some(speculator) => self.decoder.propose_with(tokenizer, speculator),
+                None => self.decoder.propose(tokenizer),
+            };
+            if let Some((tokens, wanted)) = proposal {
                 self.context.sequence.set_tokens(tokens, wanted)?;
                 self.evaluate()?;
+                // A step that was cancelled did not run.
+                if let (Some(speculator), None) = (&mut self.context.speculator, self.decoder.stop_reason()) {
+                    speculator.end_step();
+                }
             }
         }
     }

@@ -6,6 +6,7 @@
 
 mod cancel;
 mod context;
+mod draft_model;
 mod file;
 mod generation;
 mod model;
@@ -27,12 +28,13 @@ pub use quernel_engine::{
     available_levels, gguf, work,
 };
 pub use quernel_text::{
-    ChatOptions, ChatTemplate, Decoder, GenerateOptions, Message, Role, Sampler, Sampling, StopReason,
-    TextError, TokenCounts, TokenError, Tokenizer, decode_text, read_text,
+    ChatOptions, ChatTemplate, Decoder, Draft, Drafter, GenerateOptions, Guess, Message, Role, Sampler,
+    Sampling, Speculator, StopReason, TextError, TokenCounts, TokenError, Tokenizer, decode_text, read_text,
 };
 
 pub use self::cancel::{AnswerCanceller, Canceller};
 pub use self::context::Context;
+pub use self::draft_model::DraftModel;
 pub use self::file::ModelFile;
 pub use self::generation::Generation;
 pub use self::model::Model;

@@ -4,6 +4,7 @@
 mod cache;
 mod chatting;
 mod conventions;
+mod drafting;
 mod files;
 mod measuring;
 mod overrides;

@@ -1,9 +1,11 @@
 //! Generating text with the tiny model of each architecture.
 
 mod allocation;
+mod draft_models;
 mod drafting;
 mod prompts;
 mod quirks;
 mod sharing;
+mod speculation;
 mod stopping;
 mod support;

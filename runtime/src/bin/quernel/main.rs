@@ -1,6 +1,7 @@
 //! The `quernel` command. See `docs/cli.md`.
 
 mod commands;
+mod draft;
 mod engine;
 mod failure;
 mod input;

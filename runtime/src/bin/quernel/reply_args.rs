@@ -1,6 +1,7 @@
 //! The options of generation, which `run` and `chat` share.
 
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use quernel::{GenerateOptions, Message, Model, Sampler, Sampling};
@@ -51,6 +52,9 @@ pub struct ReplyArgs {
     /// Do not guess tokens from earlier text; that changes only the speed
     #[arg(long)]
     no_draft: bool,
+    /// A smaller model with the same vocabulary that guesses ahead; that changes only the speed
+    #[arg(long, alias = "model-draft", value_name = "MODEL", conflicts_with = "no_draft")]
+    pub draft_model: Option<PathBuf>,
 }
 
 fn help(effect: &str, default: impl Display) -> String {

@@ -40,7 +40,7 @@ pub struct TextArgs {
     #[arg(long, alias = "chat-template-file", value_name = "FILE")]
     template: Option<PathBuf>,
     #[command(flatten)]
-    pre_tokenizer: PreTokenizer,
+    pub pre_tokenizer: PreTokenizer,
 }
 
 impl TextArgs {
