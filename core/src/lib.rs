@@ -16,6 +16,7 @@ pub mod encode;
 mod error;
 mod format;
 pub mod gguf;
+mod hadamard;
 mod half;
 mod isa;
 mod math;
@@ -27,7 +28,7 @@ pub mod work;
 
 pub use activation::{Activations, Rounding, SPAN};
 pub use any_matrix::AnyMatrix;
-pub use attention::{Attention, PIECE};
+pub use attention::{Attention, CacheType, PIECE};
 pub use error::Error;
 pub use format::decode;
 pub use half::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use quernel_convert::{AtomicFile, check_output_is_not_input};
 use quernel_engine::internal::Bytes;
-use quernel_engine::{ContextOptions, Error, FileError, Sequence, Workspace};
+use quernel_engine::{CacheType, ContextOptions, Error, FileError, Sequence, Workspace};
 use quernel_text::Speculator;
 
 use crate::cancel::{AnswerCanceller, Canceller};
@@ -66,6 +66,11 @@ impl Context {
     /// The most tokens in one step.
     pub fn batch(&self) -> usize {
         self.sequence.batch()
+    }
+
+    /// How the context keeps its keys and values.
+    pub fn cache_type(&self) -> CacheType {
+        self.sequence.cache_type()
     }
 
     /// How many tokens have gone through the model since the context was made, counting any that went again.

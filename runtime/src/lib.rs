@@ -23,9 +23,9 @@ pub use quernel_convert::{
     resolve_model,
 };
 pub use quernel_engine::{
-    ContextOptions, CqTensor, Error, FileError, ForeignFile, Helper, Level, LoadOptions, Pool, PoolOptions,
-    PoolOptionsError, Residency, Sequence, StateError, Tensor, TensorType, ThreadChoice, Workspace,
-    available_levels, gguf, work,
+    CacheType, ContextOptions, CqTensor, Error, FileError, ForeignFile, Helper, Level, LoadOptions, Pool,
+    PoolOptions, PoolOptionsError, Residency, Sequence, StateError, Tensor, TensorType, ThreadChoice,
+    Workspace, available_levels, gguf, work,
 };
 pub use quernel_text::{
     ChatOptions, ChatTemplate, Decoder, Draft, Drafter, GenerateOptions, Guess, Message, Role, Sampler,

@@ -4,7 +4,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use quernel_engine::{ContextOptions, Error, Level, LoadOptions, Pool, PoolOptions, Sequence, Workspace};
+use quernel_engine::{
+    CacheType, ContextOptions, Error, Level, LoadOptions, Pool, PoolOptions, Sequence, Workspace,
+};
 use quernel_text::{ChatTemplate, Tokenizer};
 
 use crate::file::ModelFile;
@@ -146,9 +148,14 @@ impl Model {
         self.engine.cache_bytes(options)
     }
 
-    /// The bytes of cache that a decode step reads once there are so many tokens in its context.
+    /// The bytes of cache that a decode step reads once there are so many tokens in its context, as f16.
     pub fn cache_bytes_read(&self, tokens: usize) -> u64 {
         self.engine.cache_bytes_read(tokens)
+    }
+
+    /// [`Self::cache_bytes_read`] for a cache of any type.
+    pub fn cache_bytes_read_as(&self, cache_type: CacheType, tokens: usize) -> u64 {
+        self.engine.cache_bytes_read_as(cache_type, tokens)
     }
 
     /// Reads the bytes of [`Self::weight_bytes`] on the pool and computes nothing, which shows how fast

@@ -1,24 +1,27 @@
-//! Attention over an f16 cache that is cut into pieces at fixed positions.
+//! Attention over a cache that is cut into pieces at fixed positions.
 //!
 //! Each piece gives a query a partial result of its own, and those are merged in order. So it does not
 //! matter which queries are computed together, nor whether threads split a query's pieces among them.
 
+mod cache_type;
+mod f16;
 mod piece;
 mod product;
+mod q8;
+mod softmax;
 
 use core::ops::Range;
 
-use self::piece::{Job, merge_totals};
-use crate::isa::{Isa, Vectors, dispatch, with_isa};
+pub use self::cache_type::CacheType;
+use self::piece::Job;
+use self::softmax::merge_totals;
+use crate::isa::{dispatch, with_isa};
 use crate::math::{SUM_LANES, round_to_13_bits};
 use crate::ops::map;
 use crate::{Cpu, Error};
 
 /// Positions in a piece of the cache. Piece `n` holds those from `n` times this.
 pub const PIECE: usize = 128;
-
-/// The largest finite f16.
-const F16_MAX: f32 = 65504.0;
 
 /// The attention of one key-value head.
 ///
@@ -28,19 +31,26 @@ const F16_MAX: f32 = 65504.0;
 pub struct Attention {
     cpu: Cpu,
     head_size: usize,
+    cache_type: CacheType,
 }
 
 impl Attention {
-    /// Attention for queries, keys and values of `head_size` values.
+    /// Attention for queries, keys and values of `head_size` values, over an f16 cache.
     ///
     /// # Errors
     ///
     /// If that is zero or above 65536.
     pub const fn new(cpu: Cpu, head_size: usize) -> Result<Self, Error> {
         match head_size {
-            1..=65536 => Ok(Self { cpu, head_size }),
+            1..=65536 => Ok(Self { cpu, head_size, cache_type: CacheType::F16 }),
             _ => Err(Error::Invalid("a head holds from 1 to 65536 values")),
         }
+    }
+
+    /// The same attention over a cache of another type. Pieces and prepared queries suit only their own type.
+    #[must_use]
+    pub const fn with_cache_type(self, cache_type: CacheType) -> Self {
+        Self { cache_type, ..self }
     }
 
     /// A value's length in the cache and in a state: whole vectors on any instruction set.
@@ -48,25 +58,35 @@ impl Attention {
         self.head_size.next_multiple_of(SUM_LANES)
     }
 
-    /// A piece starts with its keys, a row for each of their dimensions. Its values follow, a row for each.
-    const fn key_bytes(self) -> usize {
-        2 * PIECE * self.head_size
+    /// The bytes of a piece's keys, of its scales and of its values, which lie in that order.
+    const fn part_bytes(self) -> [usize; 3] {
+        match self.cache_type {
+            CacheType::F16 => [2 * PIECE * self.head_size, 0, 2 * PIECE * self.padded()],
+            CacheType::Q8 => {
+                [PIECE * self.head_size.next_multiple_of(2), q8::SCALE_BYTES, PIECE * self.padded()]
+            }
+        }
     }
 
     /// The bytes of one piece of the cache, which may be at any address.
     pub const fn piece_bytes(self) -> usize {
-        self.key_bytes() + 2 * PIECE * self.padded()
+        let [keys, scales, values] = self.part_bytes();
+        keys + scales + values
     }
 
-    /// The bytes of a piece that hold `slots`, to save or load a KV cache: for each dimension of the keys a run
-    /// of halves, and then each slot's value without its padding. Slots from [`PIECE`] on are ignored.
+    /// The bytes of a piece that hold `slots`, to save or load a KV cache, in the order of `docs/files.md`.
+    /// Slots from [`PIECE`] on are ignored.
     #[doc(hidden)]
     pub fn slot_bytes(self, slots: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         let end = slots.end.min(PIECE);
         let start = slots.start.min(end);
-        let keys = (0..self.head_size).map(move |row| 2 * (row * PIECE + start)..2 * (row * PIECE + end));
-        let values = (start..end).map(move |slot| self.key_bytes() + 2 * slot * self.padded());
-        keys.chain(values.map(move |value| value..value + 2 * self.head_size))
+        let rows = self.part_bytes()[0] / (2 * PIECE);
+        let keys = (0..rows).map(move |row| 2 * (row * PIECE + start)..2 * (row * PIECE + end));
+        let (halves, codes) = match self.cache_type {
+            CacheType::F16 => (Some(f16::value_bytes(self, start..end)), None),
+            CacheType::Q8 => (None, Some(q8::scale_and_value_bytes(self, start..end))),
+        };
+        keys.chain(halves.into_iter().flatten()).chain(codes.into_iter().flatten())
     }
 
     /// The floats of one query's state: the weighted sum of values, the best score, and the sum of weights.
@@ -74,7 +94,7 @@ impl Attention {
         self.padded() + 2
     }
 
-    /// Stores a key and a value at `slot` of a piece. Finite values saturate.
+    /// Stores a key and a value at `slot` of a piece. As f16, finite values saturate.
     ///
     /// # Errors
     ///
@@ -86,24 +106,20 @@ impl Attention {
         if slot >= PIECE {
             return Err(Error::Invalid("the slot is not within a piece"));
         }
-        let (keys, values) = piece.split_at_mut(self.key_bytes());
-        let row = &mut values[2 * slot * self.padded()..][..2 * self.padded()];
-        dispatch!(self.cpu, |isa| {
-            // The key is narrowed where the value will go, and spread out from there.
-            narrow(isa, key, row);
-            for (dimension, half) in
-                keys.as_chunks_mut().0.as_chunks_mut::<PIECE>().0.iter_mut().zip(row.as_chunks::<2>().0)
-            {
-                dimension[slot] = *half;
-            }
-            narrow(isa, value, row);
-        });
+        match self.cache_type {
+            CacheType::F16 => dispatch!(self.cpu, |isa| f16::store(isa, self, piece, slot, key, value)),
+            CacheType::Q8 => dispatch!(self.cpu, |isa| q8::store(isa, self, piece, slot, key, value)),
+        }
         Ok(())
     }
 
     /// Multiplies queries by the scale of their scores, and rounds them as [`Self::attend`] requires.
+    /// For [`CacheType::Q8`] the slice then holds codes, which mean nothing as floats.
     pub fn prepare(self, queries: &mut [f32], scale: f32) {
-        dispatch!(self.cpu, |isa| map!(isa, queries, |x| round_to_13_bits(x * scale)));
+        match self.cache_type {
+            CacheType::F16 => dispatch!(self.cpu, |isa| map!(isa, queries, |x| round_to_13_bits(x * scale))),
+            CacheType::Q8 => dispatch!(self.cpu, |isa| q8::prepare(isa, self, queries, scale)),
+        }
     }
 
     /// Sets whole states to having seen no key.
@@ -145,7 +161,11 @@ impl Attention {
         let mut job =
             Job { attention: self, piece, upcoming: Some(upcoming), queries, visible, states, first: 0 };
         while job.first < count {
-            with_isa!(self.cpu, |isa| job.next_tile(isa, count - job.first));
+            let left = count - job.first;
+            match self.cache_type {
+                CacheType::F16 => with_isa!(self.cpu, |isa| job.next_tile::<_, false>(isa, left)),
+                CacheType::Q8 => with_isa!(self.cpu, |isa| job.next_tile::<_, true>(isa, left)),
+            }
         }
         Ok(())
     }
@@ -180,16 +200,9 @@ impl Attention {
         for (out, sum) in out.iter_mut().zip(state) {
             *out = sum * inverse;
         }
+        if self.cache_type == CacheType::Q8 {
+            dispatch!(self.cpu, |isa| q8::rotate_back(isa, out));
+        }
         Ok(())
-    }
-}
-
-/// Writes `values` as f16, and then zeros to the end of `out`.
-#[inline(always)]
-fn narrow<I: Isa>(isa: I, values: &[f32], out: &mut [u8]) {
-    for (index, out) in out.chunks_exact_mut(2 * I::LANES).enumerate() {
-        let x = isa.load_some(values.get(index * I::LANES..).unwrap_or(&[]));
-        // Zero times an infinity is NaN, so a fault is not clamped away.
-        isa.store_f16((x.clamp(-F16_MAX, F16_MAX) + x * 0.0).1, out);
     }
 }

@@ -2,13 +2,13 @@
 
 use core::array::from_fn;
 
-use bytemuck::{cast, cast_slice, cast_slice_mut};
+use bytemuck::cast;
 
 use super::Matrix;
 use super::codec::halves;
-use crate::isa::{Cpu, Floats, Isa, MAX_LANES, Scalar, Vectors, dispatch};
+use crate::hadamard::{across_vectors, within_vector};
+use crate::isa::{Cpu, Floats, Isa, Scalar, Vectors, dispatch};
 use crate::math::{SUM_LANES, add_lanes};
-use crate::unroll::unroll;
 use crate::{SPAN, f16_to_f32};
 
 /// Multiplies whole groups of `values` by `before`, applies the Walsh-Hadamard transform to each, and
@@ -20,43 +20,12 @@ pub(super) fn hadamard(cpu: Cpu, values: &mut [f32], group: usize, [before, afte
 #[inline(always)]
 fn transform<I: Isa>(isa: I, values: &mut [f32], group: usize, before: &[f32], after: &[f32]) {
     for (values, before) in values.chunks_exact_mut(I::LANES).zip(before.chunks_exact(I::LANES)) {
-        let mut vector = isa.load(values) * isa.load(before);
-        unroll!(4, |stage| if 1 << stage < I::LANES {
-            vector = butterfly(vector, 1 << stage);
-        });
-        vector.store(values);
+        within_vector(isa.load(values) * isa.load(before)).store(values);
     }
-    let mut stride = I::LANES;
-    while stride < group {
-        for pair in values.chunks_exact_mut(2 * stride) {
-            let (low, high) = pair.split_at_mut(stride);
-            for (low, high) in low.chunks_exact_mut(I::LANES).zip(high.chunks_exact_mut(I::LANES)) {
-                let (a, b) = (isa.load(low), isa.load(high));
-                (a + b).store(low);
-                (a - b).store(high);
-            }
-        }
-        stride *= 2;
-    }
+    across_vectors(isa, values, group);
     for (values, after) in values.chunks_exact_mut(I::LANES).zip(after.chunks_exact(I::LANES)) {
         (isa.load(values) * isa.load(after)).store(values);
     }
-}
-
-/// The sum and the difference of each two lanes that are `stride` apart. It compiles to a shuffle.
-#[inline(always)]
-fn butterfly<I: Isa>(vector: Floats<I>, stride: usize) -> Floats<I> {
-    let (isa, lanes, mut partners) = (vector.0, [vector.1], [vector.1]);
-    let (from, to): (&[f32], &mut [f32]) = (cast_slice(&lanes), cast_slice_mut(&mut partners));
-    let mut signs = [0.0; MAX_LANES];
-    unroll!(4, |quad| unroll!(4, |lane| {
-        let lane = 4 * quad + lane;
-        if lane < I::LANES {
-            to[lane] = from[lane ^ stride];
-            signs[lane] = if lane & stride == 0 { 1.0 } else { -1.0 };
-        }
-    }));
-    Floats(isa, partners[0]).add_exact_product(vector, isa.load(&signs))
 }
 
 /// Sets each of `out` to `then` of itself and the f16 in its place.

@@ -141,6 +141,8 @@ impl Isa for Avx512 {
         fn dot_pair(sum: __m512i, v: __m512i, pair: i32) -> __m512i {
             _mm512_dpwssd_epi32(sum, v, _mm512_set1_epi32(pair))
         }
+        fn load_pairs(from: &[u8]) -> __m512i { _mm512_cvtepi8_epi16(read(from)) }
+        fn store_halves(v: __m512i, to: &mut [u8]) { write(_mm512_cvtepi32_epi16(v), to) }
 
         fn to_floats(v: __m512i) -> __m512 { _mm512_cvtepi32_ps(v) }
         fn widen_f16(v: __m512i) -> __m512 { _mm512_cvtph_ps(_mm512_cvtepi32_epi16(v)) }

@@ -228,6 +228,18 @@ pub(crate) trait Isa: Copy {
     /// Adds to each lane the dot product of its two `i16` with the two of `pair`.
     fn dot_pair(self, sum: Self::I, v: Self::I, pair: i32) -> Self::I;
 
+    /// Two `i8` a lane, widened for [`Self::dot_loaded_pair`] and for nothing else.
+    fn load_pairs(self, from: &[u8]) -> Self::I;
+
+    /// As [`Self::dot_pair`], for a vector from [`Self::load_pairs`].
+    #[inline(always)]
+    fn dot_loaded_pair(self, sum: Self::I, v: Self::I, pair: i32) -> Self::I {
+        self.dot_pair(sum, v, pair)
+    }
+
+    /// Each lane, which fits an `i16`, as one.
+    fn store_halves(self, v: Self::I, to: &mut [u8]);
+
     fn to_floats(self, v: Self::I) -> Self::F;
     /// The f16 in the low half of each lane.
     fn widen_f16(self, v: Self::I) -> Self::F;

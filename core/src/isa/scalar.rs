@@ -86,6 +86,8 @@ impl Isa for Scalar {
         fn dot_pair(sum: i32, v: i32, pair: i32) -> i32 {
             sum + i32::from(v as i16) * i32::from(pair as i16) + (v >> 16) * (pair >> 16)
         }
+        fn load_pairs(from: &[u8]) -> i32 { i32::from(from[0] as i8) & 0xffff | i32::from(from[1] as i8) << 16 }
+        fn store_halves(v: i32, to: &mut [u8]) { write(v as i16, to) }
 
         fn to_floats(v: i32) -> f32 { v as f32 }
         fn widen_f16(v: i32) -> f32 { f16_to_f32(v as u16) }

@@ -160,6 +160,8 @@ impl Isa for Simd128 {
         fn dot_pair(sum: v128, v: v128, pair: i32) -> v128 {
             i32x4_add(sum, i32x4_dot_i16x8(v, i32x4_splat(pair)))
         }
+        fn load_pairs(from: &[u8]) -> v128 { i16x8_extend_low_i8x16(i64x2_splat(read(from))) }
+        fn store_halves(v: v128, to: &mut [u8]) { write(i64x2_extract_lane::<0>(i16x8_narrow_i32x4(v, v)), to) }
 
         fn to_floats(v: v128) -> v128 { f32x4_convert_i32x4(v) }
         fn fadd(a: v128, b: v128) -> v128 { f32x4_add(a, b) }

@@ -23,7 +23,7 @@ mod workspace;
 pub use quernel_base::error::PoolOptionsError;
 pub use quernel_base::error::{Error, FileError, ForeignFile, StateError};
 pub use quernel_base::levels::available_levels;
-pub use quernel_core::{Level, TensorType, gguf, work};
+pub use quernel_core::{CacheType, Level, TensorType, gguf, work};
 
 pub use self::file::{CqTensor, ModelFile, Tensor};
 pub use self::model::{LoadOptions, Model, Residency};

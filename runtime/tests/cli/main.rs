@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod cache;
+mod cache_types;
 mod chatting;
 mod conventions;
 mod drafting;

@@ -1,6 +1,6 @@
 //! Hashes of logits and of weights.
 
-use quernel_engine::{ContextOptions, Error};
+use quernel_engine::{CacheType, ContextOptions, Error};
 
 const START: u64 = 0xcbf2_9ce4_8422_2325;
 
@@ -22,6 +22,8 @@ pub struct Run {
     pub prompt: usize,
     /// Tokens that follow one at a time.
     pub steps: usize,
+    /// The type of the KV caches.
+    pub cache_type: CacheType,
 }
 
 impl Run {
@@ -33,7 +35,8 @@ impl Run {
     #[cfg(feature = "runtime")]
     pub fn hash(self, model: &quernel::Model, clock: fn() -> f64) -> Result<(u64, f64), Error> {
         let (Self { first, prompt, .. }, tokens) = (self, self.tokens(model.vocab_size()));
-        let mut context = model.context(&ContextOptions::default().size(tokens.len()))?;
+        let mut context =
+            model.context(&ContextOptions::default().size(tokens.len()).cache_type(self.cache_type))?;
         let (mut hash, mut quickest) = (START, f64::INFINITY);
         let mut add = |logits: &[f32]| hash = mix_logits(hash, logits);
         if first > 0 {
@@ -52,7 +55,7 @@ impl Run {
     /// The same hash, from the engine's own sequence and workspace.
     pub fn hash_in_steps(self, model: &quernel_engine::Model) -> Result<u64, Error> {
         let (Self { first, prompt, .. }, tokens) = (self, self.tokens(model.vocab_size()));
-        let options = ContextOptions::default().size(tokens.len());
+        let options = ContextOptions::default().size(tokens.len()).cache_type(self.cache_type);
         let (mut sequence, mut workspace) = (model.sequence(&options)?, model.workspace(&options)?);
         let mut hash = START;
         for len in prompt..=tokens.len() {
@@ -74,19 +77,21 @@ pub fn weights(file: &quernel::ModelFile) -> u64 {
     tensors.iter().flat_map(|tensor| tensor.data()).fold(START, |hash, &byte| mix(hash, byte.into()))
 }
 
-/// The hash of a saved state that has a snapshot, and more than one piece of each KV cache.
+/// The hash of a saved state of each cache type, which has a snapshot, and more than one piece of each KV cache.
 pub fn state(model: &quernel_engine::Model) -> Result<u64, Error> {
-    let tokens = Run { first: 0, prompt: 131, steps: 0 }.tokens(model.vocab_size());
-    let options = ContextOptions::default().size(1024).batch(64);
-    let (mut sequence, mut workspace) = (model.sequence(&options)?, model.workspace(&options)?);
-    sequence.set_prompt(&tokens[..100])?;
-    workspace.evaluate(&mut sequence, |_| Ok(()))?;
-    sequence.push(&tokens[100..])?;
-    workspace.evaluate(&mut sequence, |_| Ok(()))?;
     let mut hash = START;
-    sequence.save("", |bytes| {
-        hash = bytes.iter().fold(hash, |hash, &byte| mix(hash, byte.into()));
-        Ok::<_, Error>(())
-    })?;
+    for &cache_type in CacheType::ALL {
+        let tokens = Run { first: 0, prompt: 131, steps: 0, cache_type }.tokens(model.vocab_size());
+        let options = ContextOptions::default().size(1024).batch(64).cache_type(cache_type);
+        let (mut sequence, mut workspace) = (model.sequence(&options)?, model.workspace(&options)?);
+        sequence.set_prompt(&tokens[..100])?;
+        workspace.evaluate(&mut sequence, |_| Ok(()))?;
+        sequence.push(&tokens[100..])?;
+        workspace.evaluate(&mut sequence, |_| Ok(()))?;
+        sequence.save("", |bytes| {
+            hash = bytes.iter().fold(hash, |hash, &byte| mix(hash, byte.into()));
+            Ok::<_, Error>(())
+        })?;
+    }
     Ok(hash)
 }

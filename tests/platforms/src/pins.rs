@@ -1,5 +1,7 @@
 //! Reads `tests/logit-hashes.txt`.
 
+use quernel_engine::CacheType;
+
 use crate::Result;
 use crate::hash::Run;
 
@@ -22,11 +24,18 @@ pub fn all() -> Result<Vec<Pin>> {
 }
 
 fn parse(line: &'static str) -> Result<Pin> {
-    let [file, first, prompt, steps, logits, weights] = line.split_whitespace().collect::<Vec<_>>()[..]
+    let [file, first, prompt, steps, logits, weights, ref rest @ ..] =
+        line.split_whitespace().collect::<Vec<_>>()[..]
     else {
         return Err(format!("the pin {line:?} does not have six fields").into());
     };
-    let run = Run { first: first.parse()?, prompt: prompt.parse()?, steps: steps.parse()? };
+    let cache_type = match rest {
+        [] => Some(CacheType::F16),
+        [name] => CacheType::from_name(name),
+        _ => None,
+    };
+    let cache_type = cache_type.ok_or_else(|| format!("the pin {line:?} does not end in a cache type"))?;
+    let run = Run { first: first.parse()?, prompt: prompt.parse()?, steps: steps.parse()?, cache_type };
     Ok(Pin {
         file,
         run,

@@ -22,8 +22,8 @@ fn logits_have_their_pinned_hashes() {
                 let (hash, _) = pin.run.hash(&model.unwrap(), || 0.0).unwrap();
                 if hash != pin.logits {
                     faults.push(format!(
-                        "{} gives {hash:016x}: {level}, prepack {prepack}, {threads} threads",
-                        pin.file
+                        "{} gives {hash:016x}: {level}, prepack {prepack}, {threads} threads, {} cache",
+                        pin.file, pin.run.cache_type
                     ));
                 }
             }

@@ -1,6 +1,7 @@
 //! Whole models: their logits against transformers, against pinned hashes and themselves, and when their files are wrong.
 
 mod allocation;
+mod cache_types;
 mod context;
 mod contract;
 mod embedded;

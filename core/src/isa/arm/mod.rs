@@ -152,6 +152,15 @@ impl<const DOTPROD: bool, const I8MM: bool> Isa for Arm<DOTPROD, I8MM> {
             let pair = vdupq_n_s32(pair);
             vaddq_s32(sum, vpaddq_s32(multiply_low_i16(v, pair), multiply_high_i16(v, pair)))
         }
+        fn load_pairs(from: &[u8]) -> int32x4_t {
+            // The first of each pair goes to the low half and the second to the high one, so no sum crosses lanes.
+            cast(vmovl_s8(vtbl1_s8(read(from), cast([0u8, 2, 4, 6, 1, 3, 5, 7]))))
+        }
+        fn dot_loaded_pair(sum: int32x4_t, v: int32x4_t, pair: i32) -> int32x4_t {
+            let (v, pair) = (vreinterpretq_s16_s32(v), vreinterpret_s16_s32(vdup_n_s32(pair)));
+            vmlal_high_lane_s16::<1>(vmlal_lane_s16::<0>(sum, vget_low_s16(v), pair), v, pair)
+        }
+        fn store_halves(v: int32x4_t, to: &mut [u8]) { write(vmovn_s32(v), to) }
 
         fn to_floats(v: int32x4_t) -> float32x4_t { vcvtq_f32_s32(v) }
         fn widen_f16(v: int32x4_t) -> float32x4_t { instructions::widen(cast(vmovn_s32(v))) }

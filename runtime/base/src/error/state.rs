@@ -1,5 +1,7 @@
 //! What can go wrong with a saved state.
 
+use quernel_core::CacheType;
+
 use crate::prelude::*;
 use crate::printable::quoted;
 
@@ -29,4 +31,10 @@ pub enum StateError {
         quoted(name)
     )]
     WrongModel { name: String },
+    /// The state keeps its keys and values in another type than the sequence does.
+    #[error(
+        "the state has the cache type {saved}, but this context has {wanted}; use the cache type {saved}, or \
+         another state file"
+    )]
+    WrongCacheType { saved: CacheType, wanted: CacheType },
 }

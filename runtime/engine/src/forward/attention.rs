@@ -5,7 +5,7 @@ use core::ops::Range;
 use quernel_base::error::checked;
 use quernel_core::ops::{self, Pairing};
 use quernel_core::work::{Grid, Phase};
-use quernel_core::{Cpu, PIECE};
+use quernel_core::{Attention as Kernel, Cpu, PIECE};
 
 use super::buffers::{SPLIT_TOKENS, TILE_TOKENS};
 use super::workers::{Scratch, Workers};
@@ -15,6 +15,8 @@ use crate::sequence::cache::LayerCache;
 /// One layer's attention, for one sequence's tokens.
 pub(super) struct Attend<'a> {
     pub layer: &'a Attention,
+    /// The layer's kernel, for the type of the sequence's cache.
+    pub kernel: Kernel,
     pub cpu: Cpu,
     pub epsilon: f32,
     pub pairing: Pairing,
@@ -36,7 +38,7 @@ impl Attend<'_> {
         out: &mut [f32],
     ) {
         let (shape, tokens) = (self.layer.shape, self.wanted.len());
-        let (kernel, group_width) = (shape.kernel, shape.group * shape.size);
+        let (kernel, group_width) = (self.kernel, shape.group * shape.size);
         let Workers { pool, scratch, .. } = workers;
         let pieces = self.pieces(&self.wanted);
         let ring = Grid::new(&mut cache.bytes, cache.slots / PIECE, shape.kv_heads * kernel.piece_bytes());
@@ -146,8 +148,8 @@ impl Attend<'_> {
                 if self.layer.normalizes_values {
                     ops::scale(self.cpu, value, ops::inverse_rms(self.cpu, value, self.epsilon));
                 }
-                let (row, bytes) = (position / PIECE % ring.rows(), shape.kernel.piece_bytes());
-                checked(shape.kernel.store(
+                let (row, bytes) = (position / PIECE % ring.rows(), self.kernel.piece_bytes());
+                checked(self.kernel.store(
                     &mut ring.row_mut(row)[index * bytes..][..bytes],
                     position % PIECE,
                     key,
@@ -167,7 +169,7 @@ impl Attend<'_> {
                 self.rotate(position, query);
             }
         }
-        shape.kernel.prepare(out, self.layer.score_scale);
+        self.kernel.prepare(out, self.layer.score_scale);
         out
     }
 
@@ -181,7 +183,7 @@ impl Attend<'_> {
         states: &mut [f32],
     ) {
         let shape = self.layer.shape;
-        let size = shape.kernel.piece_bytes();
+        let size = self.kernel.piece_bytes();
         let bytes =
             |piece: usize| &cache[(piece * shape.kv_heads + head) % (cache.len() / size) * size..][..size];
         let upcoming = if (piece + 1) * PIECE < positions.end { bytes(piece + 1) } else { &[] };
@@ -190,14 +192,14 @@ impl Attend<'_> {
             self.first_visible(position).saturating_sub(piece * PIECE)
                 ..(position + 1).saturating_sub(piece * PIECE)
         };
-        checked(shape.kernel.attend(bytes(piece), upcoming, queries, &visible, states));
+        checked(self.kernel.attend(bytes(piece), upcoming, queries, &visible, states));
     }
 
     fn finish(&self, states: &[f32], mut out: Grid<'_, f32>) {
         let shape = self.layer.shape;
         let heads = out.rows_mut().flat_map(|row| row.chunks_exact_mut(shape.size));
-        for (state, out) in states.chunks_exact(shape.kernel.state_len()).zip(heads) {
-            checked(shape.kernel.finish(state, out));
+        for (state, out) in states.chunks_exact(self.kernel.state_len()).zip(heads) {
+            checked(self.kernel.finish(state, out));
         }
     }
 }

@@ -214,7 +214,9 @@ impl Pass {
         let (mut row, mut out_row) = (0, 0);
         for segment in segments.iter().filter(|segment| !segment.rows(inputs).is_empty()) {
             let (batch, wanted) = (segment.rows(inputs), segment.rows(outputs));
-            let cache = &mut sequences.at(segment.sequence).caches.layers[layer.mixer.cache()];
+            let sequence = sequences.at(segment.sequence);
+            let (cache_type, cache) =
+                (sequence.cache_type(), &mut sequence.caches.layers[layer.mixer.cache()]);
             let out = &mut mixed[out_row * layer.mixer_output.weights.columns..];
             let rows = row..row + batch.len();
             (row, out_row) = (rows.end, out_row + wanted.len());
@@ -227,6 +229,7 @@ impl Pass {
                     let rope = &graph.ropes[layer.rope];
                     let attend = Attend {
                         layer,
+                        kernel: layer.shape.kernel.with_cache_type(cache_type),
                         cpu: workers.cpu,
                         epsilon: graph.epsilon,
                         pairing: rope.pairing,

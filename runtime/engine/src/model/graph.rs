@@ -2,7 +2,7 @@
 
 use quernel_base::prelude::*;
 use quernel_core::ops::{Gate, Pairing};
-use quernel_core::{Attention as Kernel, PIECE};
+use quernel_core::{Attention as Kernel, CacheType, PIECE};
 
 use super::weights::Weights;
 
@@ -14,7 +14,8 @@ pub(crate) struct Graph {
     pub embedding_scale: f32,
     pub layer_inputs: Option<LayerInputs>,
     pub ropes: Vec<Rope>,
-    /// What the layers keep of earlier tokens, in the order of the layers that write them.
+    /// What the layers keep of earlier tokens, in the order of the layers that write them. The KV caches
+    /// are f16 here, and each sequence chooses its own type.
     pub caches: Vec<CacheShape>,
     pub layers: Vec<Layer>,
     pub final_norm: Vec<f32>,
@@ -132,6 +133,14 @@ pub(crate) enum CacheShape {
 }
 
 impl CacheShape {
+    /// With keys and values of this type. A convolution's inputs stay as they are.
+    pub fn of_type(mut self, cache_type: CacheType) -> Self {
+        if let Self::KeysAndValues { kernel, .. } = &mut self {
+            *kernel = kernel.with_cache_type(cache_type);
+        }
+        self
+    }
+
     pub fn bytes_per_position(self) -> usize {
         match self {
             Self::KeysAndValues { kernel, kv_heads, .. } => kv_heads * (kernel.piece_bytes() / PIECE),
@@ -195,6 +204,11 @@ macro_rules! matrices {
 }
 
 impl Graph {
+    /// The caches of a sequence whose keys and values have this type.
+    pub fn caches_of_type(&self, cache_type: CacheType) -> Vec<CacheShape> {
+        self.caches.iter().map(|shape| shape.of_type(cache_type)).collect()
+    }
+
     pub fn head(&self) -> &Weights {
         self.head.as_ref().unwrap_or(&self.embedding)
     }

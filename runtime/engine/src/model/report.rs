@@ -1,6 +1,7 @@
 //! What a model can say of its kernels and of the memory that a step reads.
 
 use quernel_base::prelude::*;
+use quernel_core::CacheType;
 use quernel_core::work::Units;
 
 use super::graph::CacheShape;
@@ -41,13 +42,18 @@ impl Model {
         self.graph().matrices().iter().map(|weights| weights.bytes.len() as u64).sum()
     }
 
-    /// The bytes of cache that a decode step reads once there are so many tokens in its context.
+    /// The bytes of cache that a decode step reads once there are so many tokens in its context, as f16.
     pub fn cache_bytes_read(&self, tokens: usize) -> u64 {
+        self.cache_bytes_read_as(CacheType::F16, tokens)
+    }
+
+    /// [`Self::cache_bytes_read`] for a cache of any type.
+    pub fn cache_bytes_read_as(&self, cache_type: CacheType, tokens: usize) -> u64 {
         let graph = self.graph();
         let read = |cache: CacheShape| {
             tokens.min(cache.reach().unwrap_or(tokens)) as u64 * cache.bytes_per_position() as u64
         };
-        graph.layers.iter().map(|layer| read(graph.caches[layer.mixer.cache()])).sum()
+        graph.layers.iter().map(|layer| read(graph.caches[layer.mixer.cache()].of_type(cache_type))).sum()
     }
 
     /// Reads the bytes of [`Self::weight_bytes`] on the pool and computes nothing, which shows how fast

@@ -9,6 +9,7 @@ use core::ops::Range;
 
 use quernel_base::error::Error;
 use quernel_base::prelude::*;
+use quernel_core::CacheType;
 
 use self::cache::Caches;
 pub use self::options::ContextOptions;
@@ -25,6 +26,7 @@ pub struct Sequence {
     capacity: usize,
     /// The most tokens in one step, for which the rings have room.
     batch: usize,
+    cache_type: CacheType,
     /// After a deep rewind the caches hold fewer, and the rest are evaluated with the next ones.
     tokens: Vec<u32>,
     pub(crate) caches: Caches,
@@ -46,14 +48,24 @@ impl Model {
     /// An empty sequence. Its memory is reserved now, and taken up as it is used.
     pub fn sequence(&self, options: &ContextOptions) -> Result<Sequence, Error> {
         let (capacity, batch) = self.capacity_and_batch(options)?;
-        Sequence::new(self, capacity, batch)
+        Sequence::new(self, capacity, batch, options.cache_type)
     }
 }
 
 impl Sequence {
-    fn new(model: &Model, capacity: usize, batch: usize) -> Result<Self, Error> {
-        let (caches, tokens) = (Caches::new(&model.graph().caches, capacity, batch)?, room_for(capacity)?);
-        Ok(Self { model: model.clone(), capacity, batch, tokens, caches, request: None, evaluated: 0 })
+    fn new(model: &Model, capacity: usize, batch: usize, cache_type: CacheType) -> Result<Self, Error> {
+        let caches = Caches::new(&model.graph().caches_of_type(cache_type), capacity, batch)?;
+        let tokens = room_for(capacity)?;
+        Ok(Self {
+            model: model.clone(),
+            capacity,
+            batch,
+            cache_type,
+            tokens,
+            caches,
+            request: None,
+            evaluated: 0,
+        })
     }
 
     /// The tokens so far, with those that are waiting.
@@ -69,6 +81,11 @@ impl Sequence {
     /// The most of its tokens that one step takes.
     pub fn batch(&self) -> usize {
         self.batch
+    }
+
+    /// How it keeps its keys and values.
+    pub fn cache_type(&self) -> CacheType {
+        self.cache_type
     }
 
     /// How many of its tokens have gone through the model, counting any that went again.
@@ -145,7 +162,7 @@ impl Sequence {
 
     /// A copy that goes its own way, for the price of copying the part of the cache that is in use.
     pub fn fork(&self) -> Result<Self, Error> {
-        let mut fork = Self::new(&self.model, self.capacity, self.batch)?;
+        let mut fork = Self::new(&self.model, self.capacity, self.batch, self.cache_type)?;
         fork.tokens.extend_from_slice(&self.tokens);
         fork.caches.copy_from(&self.caches);
         fork.request = self.request;

@@ -1,7 +1,8 @@
-//! The sizes of sequences and workspaces.
+//! The sizes of sequences and workspaces, and the type of a KV cache.
 
 use quernel_base::error::Error;
 use quernel_base::setters;
+use quernel_core::CacheType;
 
 use super::cache::Caches;
 use crate::model::{LONGEST_CONTEXT, Model};
@@ -10,7 +11,7 @@ use crate::model::{LONGEST_CONTEXT, Model};
 const DEFAULT_SIZE: usize = if cfg!(any(target_family = "wasm", not(feature = "std"))) { 2048 } else { 8192 };
 const DEFAULT_BATCH: usize = 256;
 
-/// The sizes of a context, a sequence or a workspace. Neither changes any result.
+/// The sizes of a context, a sequence or a workspace, which change no result, and the type of its KV cache.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ContextOptions {
@@ -19,10 +20,13 @@ pub struct ContextOptions {
     pub size: Option<usize>,
     /// The most tokens in one step. Default `None`: 256.
     pub batch: Option<usize>,
+    /// How keys and values are kept, which changes the logits a little. A workspace serves sequences of any
+    /// type. Default: f16.
+    pub cache_type: CacheType,
 }
 
 impl ContextOptions {
-    setters!(size: Some(usize), batch: Some(usize),);
+    setters!(size: Some(usize), batch: Some(usize), cache_type: CacheType,);
 }
 
 impl Model {
@@ -34,7 +38,7 @@ impl Model {
     /// The bytes that the caches of such a sequence take when it is full.
     pub fn cache_bytes(&self, options: &ContextOptions) -> Result<u64, Error> {
         let (capacity, batch) = self.capacity_and_batch(options)?;
-        Ok(Caches::bytes(&self.graph().caches, capacity, batch))
+        Ok(Caches::bytes(&self.graph().caches_of_type(options.cache_type), capacity, batch))
     }
 
     /// The size and the batch, checked, with their defaults.

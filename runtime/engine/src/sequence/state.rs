@@ -8,7 +8,7 @@ use core::ops::Range;
 
 use quernel_base::error::{Error, StateError};
 use quernel_base::prelude::*;
-use quernel_core::PIECE;
+use quernel_core::{CacheType, PIECE};
 use twox_hash::XxHash64;
 
 use super::Sequence;
@@ -16,7 +16,6 @@ use super::cache::{Caches, FREE_REWIND, LayerCache, Resumable};
 use crate::model::graph::CacheShape;
 
 const MAGIC: &[u8; 8] = b"QRNLSTAT";
-const VERSION: u32 = 1;
 /// The magic, the version and the length.
 const PREAMBLE_BYTES: usize = 20;
 const CHECKSUM_BYTES: usize = 8;
@@ -47,13 +46,16 @@ impl Sequence {
     /// Becomes the sequence that was [saved](Self::save) as `state`, and returns its note. It is not waiting.
     ///
     /// # Errors
-    /// [`Error::State`] if the bytes are damaged or from another model, and [`Error::ContextFull`] if the tokens
-    /// do not fit. Nothing has changed then.
+    /// [`Error::State`] if the bytes are damaged, from another model or of another cache type, and
+    /// [`Error::ContextFull`] if the tokens do not fit. Nothing has changed then.
     pub fn load(&mut self, state: &[u8]) -> Result<String, Error> {
-        let mut reader = Reader(checked_contents(state)?);
+        let (saved, mut reader) = checked_contents(state)?;
         let (fingerprint, name, note) = (reader.u64()?, reader.text()?, reader.text()?);
         if fingerprint != self.model.fingerprint() {
             return Err(StateError::WrongModel { name: name.into() }.into());
+        }
+        if saved != self.cache_type {
+            return Err(StateError::WrongCacheType { saved, wanted: self.cache_type }.into());
         }
         let tokens = reader.counted(size_of::<u32>())?.as_chunks().0.iter().map(|&id| u32::from_le_bytes(id));
         if tokens.len() > self.capacity {
@@ -98,7 +100,8 @@ impl Sequence {
         header.extend(ranges.iter().flat_map(|range| [range.first, range.last]).flat_map(count));
         let len = (PREAMBLE_BYTES + header.len() + CHECKSUM_BYTES) as u64 + self.caches.saved_bytes(ranges);
 
-        let mut pending = [MAGIC, &VERSION.to_le_bytes()[..], &len.to_le_bytes(), &header].concat();
+        let mut pending =
+            [MAGIC, &version(self.cache_type).to_le_bytes()[..], &len.to_le_bytes(), &header].concat();
         let mut checksum = XxHash64::with_seed(0);
         for layer in &self.caches.layers {
             for (is_snapshot, run) in layer.runs(ranges) {
@@ -117,15 +120,19 @@ impl Sequence {
     }
 }
 
-/// What lies between the preamble and the checksum, if both are right.
-fn checked_contents(state: &[u8]) -> Result<&[u8], StateError> {
+/// The version of the format that has such caches. An f16 state keeps the first, which earlier releases read.
+fn version(cache_type: CacheType) -> u32 {
+    if cache_type == CacheType::F16 { 1 } else { 2 }
+}
+
+/// The type of the caches, and what lies between the preamble and the checksum, if both are right.
+fn checked_contents(state: &[u8]) -> Result<(CacheType, Reader<'_>), StateError> {
     let present = state.len() as u64;
     let cut = |_| StateError::Truncated { needed: (PREAMBLE_BYTES + CHECKSUM_BYTES) as u64, present };
     let mut reader = Reader(state.strip_prefix(MAGIC).ok_or(StateError::NotState)?);
-    match u32::from_le_bytes(reader.array().map_err(cut)?) {
-        VERSION => {}
-        version => return Err(StateError::Version { version }),
-    }
+    let found = u32::from_le_bytes(reader.array().map_err(cut)?);
+    let cache_type = CacheType::ALL.iter().find(|&&cache_type| version(cache_type) == found);
+    let cache_type = *cache_type.ok_or(StateError::Version { version: found })?;
     match reader.u64().map_err(cut)? {
         needed if needed > present => return Err(StateError::Truncated { needed, present }),
         needed if needed < present => return Err(damaged("it is longer than it says")),
@@ -135,7 +142,7 @@ fn checked_contents(state: &[u8]) -> Result<&[u8], StateError> {
         Some((contents, &sum))
             if u64::from_le_bytes(sum) == XxHash64::oneshot(0, &state[..state.len() - sum.len()]) =>
         {
-            Ok(contents)
+            Ok((cache_type, Reader(contents)))
         }
         _ => Err(damaged("its checksum is wrong")),
     }

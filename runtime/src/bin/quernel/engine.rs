@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use quernel::{CacheType, Level, available_levels};
 use quernel::{
     Context, ContextOptions, Error, ImportOptions, LoadOptions, Model, ModelFile, PoolOptions, Residency,
     resolve_model,
 };
-use quernel::{Level, available_levels};
 
 use crate::failure::Result;
 use crate::output;
@@ -28,6 +28,9 @@ pub struct Engine {
     /// Tokens that the context can hold
     #[arg(short, long, alias = "ctx-size", value_name = "N", value_parser = positive())]
     pub ctx: Option<usize>,
+    /// How the KV cache keeps keys and values; q8 takes about half the memory, and changes the logits a little
+    #[arg(long, value_name = "TYPE", default_value = "f16", ignore_case = true, value_parser = cache_type())]
+    pub cache_type: CacheType,
     /// The instruction set [default: the best that the CPU has]
     #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = level())]
     isa: Option<Level>,
@@ -127,6 +130,7 @@ impl Engine {
         let mut options = ContextOptions::default();
         options.size = self.ctx.or(size);
         options.batch = self.batch;
+        options.cache_type = self.cache_type;
         options
     }
 }
@@ -139,6 +143,11 @@ pub fn positive() -> RangedU64ValueParser<usize> {
 fn level() -> impl TypedValueParser<Value = Level> {
     PossibleValuesParser::new(Level::ALL.iter().map(|level| level.name()))
         .try_map(|name| Level::from_name(&name.to_lowercase()).ok_or("there is no such level"))
+}
+
+fn cache_type() -> impl TypedValueParser<Value = CacheType> {
+    PossibleValuesParser::new(CacheType::ALL.iter().map(|ty| ty.name()))
+        .try_map(|name| CacheType::from_name(&name).ok_or("there is no such cache type"))
 }
 
 fn residency() -> impl TypedValueParser<Value = Residency> {

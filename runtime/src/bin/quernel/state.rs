@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use quernel::{ChatOptions, Context, ContextOptions, Error, Message, Model, Role};
+use quernel::{ChatOptions, Context, ContextOptions, Error, Message, Model, Role, StateError};
 use quernel_convert::AtomicFile;
 
 use crate::failure::{Result, failed};
@@ -40,6 +40,9 @@ pub fn load(path: &Path, context: &mut Context) -> Result<Vec<Message>> {
         Err(Error::ContextFull { needed, capacity }) => {
             format!("it has {needed} tokens, but the context holds {capacity}; raise --ctx")
         }
+        Err(Error::State(StateError::WrongCacheType { saved, wanted })) => {
+            format!("its cache is {saved}, but the context's is {wanted}; give --cache-type {saved}")
+        }
         Err(Error::State(error)) => error.to_string(),
         Err(error) => return Err(error.into()),
     };
@@ -52,7 +55,7 @@ pub fn check_replaceable(path: &Path, model: &Model) -> Result {
         return Ok(());
     }
     match model.context(&ContextOptions::default().size(1))?.load(path) {
-        Ok(_) | Err(Error::ContextFull { .. }) => Ok(()),
+        Ok(_) | Err(Error::ContextFull { .. } | Error::State(StateError::WrongCacheType { .. })) => Ok(()),
         Err(_) => failed(format!(
             "{} exists, and is no state of this model; choose another name",
             output::shown(path)

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use quernel::{Error, Model, Sequence, Workspace};
+use quernel::{CacheType, Error, Model, Sequence, Workspace};
 use serde_json::{Value, json};
 
 use crate::engine::{Engine, MODEL_HELP, positive};
@@ -116,7 +116,7 @@ pub fn main(args: &Args) -> Result {
 
     // The sequences of a step share the weights, and each reads its own cache.
     let token_bytes = model.weight_bytes() as f64 / args.sequences as f64
-        + model.cache_bytes_read(args.depth + args.generate / 2) as f64;
+        + model.cache_bytes_read_as(args.engine.cache_type, args.depth + args.generate / 2) as f64;
     let report = Report {
         decode_gbps: median(&phases[1].speeds).map(|speed| speed * token_bytes / 1e9),
         read_gbps: median(&reads).unwrap_or_default(),
@@ -124,6 +124,7 @@ pub fn main(args: &Args) -> Result {
         batch: workload.workspace.batch(),
         sequences: args.sequences,
         depth: args.depth,
+        cache_type: args.engine.cache_type,
         phases,
     };
     if args.json { output::line(report.json()) } else { output::write(report.text()?) }
@@ -215,6 +216,7 @@ struct Report<'a> {
     batch: usize,
     sequences: usize,
     depth: usize,
+    cache_type: CacheType,
     phases: [Phase; 2],
     decode_gbps: Option<f64>,
     read_gbps: f64,
@@ -229,6 +231,7 @@ impl Report<'_> {
             "batch": self.batch,
             "sequences": self.sequences,
             "depth": self.depth,
+            "cache_type": self.cache_type.name(),
             "decode_gbps": self.decode_gbps,
             "read_gbps": self.read_gbps,
         });
@@ -247,6 +250,9 @@ impl Report<'_> {
         let (model, mut text) = (self.model, String::new());
         let threads = output::counted(model.pool().threads(), "thread");
         write!(text, "{}, {threads}, batch {}, depth {}", model.level(), self.batch, self.depth)?;
+        if self.cache_type != CacheType::default() {
+            write!(text, ", {} cache", self.cache_type)?;
+        }
         if self.sequences > 1 {
             write!(text, ", {} sequences in decode", self.sequences)?;
         }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use quernel::{Context, Model, Tokenizer};
+use quernel::{CacheType, Context, Model, Tokenizer};
 use serde_json::{Value, json};
 
 use crate::engine::{Engine, MODEL_HELP, positive};
@@ -34,7 +34,7 @@ pub struct Args {
     /// The text, or - for standard input
     #[arg(short, long)]
     file: PathBuf,
-    /// A reference model, for KL divergence and top-token agreement
+    /// A reference model, for KL divergence and top-token agreement; its cache is always f16
     #[arg(long, value_name = "MODEL")]
     against: Option<PathBuf>,
     /// Score only the first N windows
@@ -76,7 +76,9 @@ pub fn main(args: &Args) -> Result {
         if other.vocab_size() != model.vocab_size() || encode(&other, &text)?.1 != tokens {
             return failed("the two models have different vocabularies; compare two types of one model");
         }
-        reference = Some(args.engine.context(&other, Some(size))?);
+        // So a model against itself shows what another type of cache costs.
+        let options = args.engine.context_options(Some(size)).cache_type(CacheType::F16);
+        reference = Some(other.context(&options)?);
     }
 
     let windows = tokens.chunks_exact(size).take(args.chunks.unwrap_or(usize::MAX));

@@ -10,7 +10,7 @@
 #[cfg_attr(target_arch = "wasm32", path = "wasm.rs")]
 mod host;
 
-use quernel::{Level, LoadOptions, Model, ModelFile, PoolOptions};
+use quernel::{CacheType, Level, LoadOptions, Model, ModelFile, PoolOptions};
 use quernel_platforms::hash::Run;
 use quernel_platforms::{Result, completion, hash, pins};
 
@@ -34,7 +34,8 @@ fn run() -> Result<()> {
         }
         [level, "pinned"] => (level, pins::all()?.iter().map(|pin| (pin.file, pin.run)).collect()),
         [level, prompt, steps, ref paths @ ..] => {
-            let run = Run { first: 0, prompt: prompt.parse()?, steps: steps.parse()? };
+            let run =
+                Run { first: 0, prompt: prompt.parse()?, steps: steps.parse()?, cache_type: CacheType::F16 };
             (level, paths.iter().map(|&path| (path, run)).collect())
         }
         _ => {

@@ -38,6 +38,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         "trained_context": model.map(|model| model.trained_context()),
         "context": model.map(|model| report.context_size(model)),
         "weight_bytes": report.tensor_bytes(),
+        "cache_type": report.args.engine.cache_type.name(),
         "cache_bytes": report.cache_bytes,
         "isa": report.level.name(),
         "residency": report.residency(),
