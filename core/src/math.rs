@@ -1,6 +1,6 @@
 //! Float functions that give the same bits on every instruction set.
 
-use crate::isa::{Floats, Isa, Vectors};
+use crate::isa::{Floats, Ints, Isa, Vectors};
 use crate::unroll::{each, unroll};
 
 /// Float sums run in this many lanes, whatever the width of a vector.
@@ -75,23 +75,40 @@ pub(crate) fn keep_13_bits<I: Isa>(x: Floats<I>) -> Floats<I> {
 /// e^x to about seven digits, for x held within -87 and 88. It is exactly 1 at 0.
 #[inline(always)]
 pub(crate) fn exp<I: Isa>(x: Floats<I>) -> Floats<I> {
-    exp_each([x])[0]
+    exp_within_range([x.clamp(-87.0, 88.0)])[0]
 }
 
-/// [`exp`] of several vectors, in step: one alone is a long chain that leaves the CPU mostly waiting.
+/// [`exp`] of several vectors that are not above zero, in step: one alone is a long chain that leaves the CPU
+/// mostly waiting.
 #[inline(always)]
-pub(crate) fn exp_each<I: Isa, const N: usize>(x: [Floats<I>; N]) -> [Floats<I>; N] {
+pub(crate) fn exp_of_gaps<I: Isa, const N: usize>(x: [Floats<I>; N]) -> [Floats<I>; N] {
+    exp_within_range(each!(|k| x[k].max(x[k].0.floats(-87.0))))
+}
+
+#[inline(always)]
+fn exp_within_range<I: Isa, const N: usize>(x: [Floats<I>; N]) -> [Floats<I>; N] {
     // ln 2 in two parts, of which the first is short enough to multiply exactly.
     const LN_2: [f32; 2] = [355.0 / 512.0, (core::f64::consts::LN_2 - 355.0 / 512.0) as f32];
     // A least-squares fit of the relative error for |r| up to ln 2 / 2, from the highest power down.
     const SERIES: [f32; 6] = [0.008_261_464, 0.041_898_984, 0.166_681_17, 0.499_991_4, 0.999_999_5, 1.0];
-    let x: [_; N] = each!(|k| x[k].clamp(-87.0, 88.0));
-    let shifted: [_; N] = each!(|k| x[k] * core::f32::consts::LOG2_E + ROUNDER);
-    let whole: [_; N] = each!(|k| shifted[k] - ROUNDER);
-    let r: [_; N] = each!(|k| x[k] - whole[k] * LN_2[0] - whole[k] * LN_2[1]);
-    let mut series: [_; N] = each!(|k| r[k] * SERIES[0] + SERIES[1]);
-    unroll!(4, |term| series = each!(|k| series[k] * r[k] + SERIES[term + 2]));
+    let shifted: [_; N] = in_step(each!(|k| x[k] * core::f32::consts::LOG2_E + ROUNDER));
+    let r: [_; N] = in_step(each!(|k| {
+        let whole = shifted[k] - ROUNDER;
+        x[k].add_exact_product(whole, whole.0.floats(-LN_2[0])) - whole * LN_2[1]
+    }));
+    let mut series: [_; N] = in_step(each!(|k| r[k] * SERIES[0] + SERIES[1]));
+    unroll!(4, |term| series = in_step(each!(|k| series[k] * r[k] + SERIES[term + 2])));
     each!(|k| series[k] * ((shifted[k].bits() + 127) << 23).as_floats())
+}
+
+/// Has all of `x` computed before the next stage. Left alone, the compiler finishes one chain at a time.
+#[inline(always)]
+fn in_step<I: Isa, const N: usize>(x: [Floats<I>; N]) -> [Floats<I>; N] {
+    if const { N == 1 } {
+        x
+    } else {
+        each!(|k| Ints(x[k].0, x[k].0.computed_here(x[k].bits().1)).as_floats())
+    }
 }
 
 #[cfg(test)]

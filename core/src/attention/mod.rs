@@ -15,7 +15,7 @@ use core::ops::Range;
 pub use self::cache_type::CacheType;
 use self::piece::Job;
 use self::softmax::merge_totals;
-use crate::isa::{dispatch, with_isa};
+use crate::isa::{Scalar, dispatch, with_isa};
 use crate::math::{SUM_LANES, round_to_13_bits};
 use crate::ops::map;
 use crate::{Cpu, Error};
@@ -163,8 +163,8 @@ impl Attention {
         while job.first < count {
             let left = count - job.first;
             match self.cache_type {
-                CacheType::F16 => with_isa!(self.cpu, |isa| job.next_tile::<_, false>(isa, left)),
-                CacheType::Q8 => with_isa!(self.cpu, |isa| job.next_tile::<_, true>(isa, left)),
+                CacheType::F16 => with_isa!(self.cpu, |isa| job.next_tiles::<_, false>(isa, left)),
+                CacheType::Q8 => with_isa!(self.cpu, |isa| job.next_tiles::<_, true>(isa, left)),
             }
         }
         Ok(())
@@ -178,8 +178,8 @@ impl Attention {
     pub fn merge(self, state: &mut [f32], next: &[f32]) -> Result<(), Error> {
         Error::check_length("the state", self.state_len(), state.len())?;
         Error::check_length("the next state", self.state_len(), next.len())?;
-        let (sums, totals) = state.split_at_mut(self.padded());
-        let [old, new] = merge_totals(totals, [next[self.padded()], next[self.padded() + 1]]);
+        let [[old, new]] = merge_totals(Scalar, state, [[next[self.padded()], next[self.padded() + 1]]]);
+        let sums = &mut state[..self.padded()];
         dispatch!(self.cpu, |_isa| {
             for (sum, next) in sums.iter_mut().zip(next) {
                 *sum = *sum * old + next * new;

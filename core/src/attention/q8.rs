@@ -20,6 +20,7 @@ use crate::hadamard;
 use crate::isa::{Floats, Ints, Isa, MAX_LANES, Vectors, write};
 use crate::math::ROUNDER;
 use crate::ops::map;
+use crate::unroll::{each, unroll};
 
 pub(super) const SCALE_BYTES: usize = 2 * PIECE * size_of::<f32>();
 
@@ -53,11 +54,16 @@ impl Step {
         }
     }
 
+    /// The codes, which for a value that is not finite may be anything.
+    #[inline(always)]
+    fn unmasked_codes<I: Isa>(self, values: Floats<I>) -> Ints<I> {
+        (values * self.inverse + ROUNDER).bits() - ROUNDER.to_bits() as i32
+    }
+
+    /// The mask keeps the payload of a NaN, which differs among CPUs, out of the cache.
     #[inline(always)]
     fn codes<I: Isa>(self, values: Floats<I>) -> Ints<I> {
-        // The mask keeps the payload of a NaN, which differs among CPUs, out of the cache.
-        ((values * self.inverse + ROUNDER).bits() - ROUNDER.to_bits() as i32)
-            & -i32::from(self.inverse != 0.0)
+        self.unmasked_codes(values) & -i32::from(self.inverse != 0.0)
     }
 }
 
@@ -191,15 +197,26 @@ pub(super) fn query_parts(query: &[f32]) -> (&[f32], f32) {
     (if query.len() == 1 { ONE } else { &query[..query.len().div_ceil(2)] }, query[query.len() - 1])
 }
 
-/// Rounds `columns` of `weights` to 16-bit codes, which take the first half of the array. Returns their scale.
+/// Rounds `columns` of each row of weights to 16-bit codes, in the first half of that row. Returns their scales.
 #[inline(always)]
-pub(super) fn round_weights<I: Isa>(isa: I, weights: &mut [f32; PIECE], columns: Range<usize>) -> f32 {
-    let step = Step::new(largest(isa, &weights[columns.clone()]), i16::MAX);
-    for column in columns.step_by(I::LANES) {
-        let codes = step.codes(isa.load(&weights[column..]));
-        isa.store_halves(codes.1, &mut cast_slice_mut(weights)[2 * column..]);
+pub(super) fn round_weights<I: Isa, const Q: usize>(
+    isa: I,
+    weights: &mut [[f32; PIECE]; Q],
+    columns: Range<usize>,
+) -> [f32; Q] {
+    let vectors = columns.start / I::LANES..columns.end.min(PIECE) / I::LANES;
+    let mut largest = [isa.ints(0); Q];
+    for vector in vectors.clone() {
+        largest = each!(|q| largest[q].max(isa.load(&weights[q][vector * I::LANES..]).abs().bits()));
     }
-    step.scale
+    let steps: [_; Q] = each!(|q| Step::new(largest[q].largest(), i16::MAX));
+    for vector in vectors {
+        unroll!(Q, |q| {
+            let codes = steps[q].unmasked_codes(isa.load(&weights[q][vector * I::LANES..]));
+            isa.store_halves(codes.1, &mut cast_slice_mut(&mut weights[q])[2 * vector * I::LANES..]);
+        });
+    }
+    each!(|q| steps[q].scale)
 }
 
 /// Undoes the rotation of the values in a result.

@@ -3,32 +3,45 @@
 use core::ops::Range;
 
 use super::PIECE;
-use crate::isa::{Floats, Isa, Scalar, Vectors, read};
-use crate::math::{SUM_LANES, Sum, exp, exp_each, keep_13_bits};
+use crate::isa::{Floats, Isa, MAX_LANES, Vectors, read};
+use crate::math::{SUM_LANES, Sum, exp_of_gaps, keep_13_bits};
 use crate::unroll::{each, unroll};
 
 /// Keys whose score is this far below the best of their piece get no weight.
 const NEGLIGIBLE_SCORE: f32 = -60.0;
 
-/// Merges a piece's best score and sum of weights into a state's. Returns the factors for the two sides' sums.
+/// Merges a piece's best score and sum of weights into those that end each of `Q` states. Returns the factors
+/// for the two sides' sums.
 #[inline(always)]
-pub(super) fn merge_totals(totals: &mut [f32], [best, weight]: [f32; 2]) -> [f32; 2] {
-    let lesser = |gap: f32| exp(Scalar.floats(gap)).zero_if_below(Scalar.floats(gap), NEGLIGIBLE_SCORE).1;
-    let factors = if weight == 0.0 {
-        [1.0, 0.0]
-    } else if best > totals[0] {
-        [lesser(core::mem::replace(&mut totals[0], best) - best), 1.0]
-    } else {
-        [1.0, lesser(best - totals[0])]
-    };
-    totals[1] = totals[1] * factors[0] + weight * factors[1];
-    factors
+pub(super) fn merge_totals<I: Isa, const Q: usize>(
+    isa: I,
+    states: &mut [f32],
+    totals: [[f32; 2]; Q],
+) -> [[f32; 2]; Q] {
+    let len = states.len() / Q;
+    // What the side with the lower best score is scaled by, with a query to each lane.
+    let mut lesser = [0.0; MAX_LANES];
+    unroll!(Q, |q| lesser[q] = -(totals[q][0] - states[(q + 1) * len - 2]).abs());
+    for lanes in lesser[..Q.next_multiple_of(I::LANES)].chunks_exact_mut(I::LANES) {
+        let gaps = isa.load(lanes);
+        exp_of_gaps([gaps])[0].zero_if_below(gaps, NEGLIGIBLE_SCORE).store(lanes);
+    }
+    each!(|q| {
+        let ([best, weight], old) = (totals[q], &mut states[(q + 1) * len - 2..][..2]);
+        let is_best = weight != 0.0 && best > old[0];
+        let factors =
+            if is_best { [lesser[q], 1.0] } else { [1.0, if weight == 0.0 { 0.0 } else { lesser[q] }] };
+        old[0] = if is_best { best } else { old[0] };
+        old[1] = old[1] * factors[0] + weight * factors[1];
+        factors
+    })
 }
 
 /// Turns the scores in `columns` into weights, relative to each query's best, and zero where it cannot see.
 /// Returns each query's best score and sum of weights.
 ///
 /// For f16 values the weights have 13 bits. For q8 ones each is left multiplied by its slot's value scale.
+/// `before_group` is called for every [`SUM_LANES`] columns.
 #[inline(always)]
 pub(super) fn numerators<I: Isa, const Q: usize, const Q8: bool>(
     isa: I,
@@ -36,10 +49,11 @@ pub(super) fn numerators<I: Isa, const Q: usize, const Q8: bool>(
     visible: &[Range<usize>; Q],
     columns: Range<usize>,
     value_scales: &[u8],
+    mut before_group: impl FnMut(),
 ) -> [[f32; 2]; Q] {
     for (scores, visible) in scores.iter_mut().zip(visible).filter(|(_, visible)| **visible != columns) {
-        scores[..visible.start].fill(f32::NEG_INFINITY);
-        scores[visible.end..].fill(f32::NEG_INFINITY);
+        scores[columns.start..visible.start.max(columns.start)].fill(f32::NEG_INFINITY);
+        scores[visible.end.max(columns.start)..columns.end].fill(f32::NEG_INFINITY);
     }
     let groups = columns.start / SUM_LANES..columns.end.min(PIECE) / SUM_LANES;
     let mut best: [Floats<I>; Q] = each!(|_| isa.floats(f32::NEG_INFINITY));
@@ -50,10 +64,11 @@ pub(super) fn numerators<I: Isa, const Q: usize, const Q8: bool>(
 
     let mut sums = [Sum::new(isa); Q];
     for group in groups {
+        before_group();
         for vector in 0..Sum::<I>::VECTORS {
             let column = group * SUM_LANES + vector * I::LANES;
             let gaps: [_; Q] = each!(|q| isa.load(&scores[q][column..]) - best[q]);
-            let powers = exp_each(gaps);
+            let powers = exp_of_gaps(gaps);
             unroll!(Q, |q| {
                 let mut weights = powers[q].zero_if_below(gaps[q], NEGLIGIBLE_SCORE);
                 if const { Q8 } {
