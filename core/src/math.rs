@@ -104,11 +104,7 @@ fn exp_within_range<I: Isa, const N: usize>(x: [Floats<I>; N]) -> [Floats<I>; N]
 /// Has all of `x` computed before the next stage. Left alone, the compiler finishes one chain at a time.
 #[inline(always)]
 fn in_step<I: Isa, const N: usize>(x: [Floats<I>; N]) -> [Floats<I>; N] {
-    if const { N == 1 } {
-        x
-    } else {
-        each!(|k| Ints(x[k].0, x[k].0.computed_here(x[k].bits().1)).as_floats())
-    }
+    if const { N == 1 } { x } else { each!(|k| Ints(x[k].0, x[k].0.pin(x[k].bits().1)).as_floats()) }
 }
 
 #[cfg(test)]

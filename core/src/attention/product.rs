@@ -140,5 +140,5 @@ fn add_product<I: Isa, const Q8: bool>(sum: Ints<I>, factor: f32, Ints(isa, cell
     } else {
         sum.as_floats().add_exact_product(isa.floats(factor), Ints(isa, cells).as_floats()).bits().1
     };
-    Ints(isa, isa.computed_here(sum))
+    Ints(isa, isa.pin(sum))
 }

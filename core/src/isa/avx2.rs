@@ -257,7 +257,6 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
             _mm256_add_epi32(sum, _mm256_madd_epi16(v, _mm256_set1_epi32(pair)))
         }
         fn load_pairs(from: &[u8]) -> __m256i { _mm256_cvtepi8_epi16(read(from)) }
-        fn computed_here(v: __m256i) -> __m256i { pin(v) }
         fn store_halves(v: __m256i, to: &mut [u8]) {
             write(_mm_packs_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256::<1>(v)), to)
         }

@@ -237,12 +237,6 @@ pub(crate) trait Isa: Copy {
         self.dot_pair(sum, v, pair)
     }
 
-    /// `v`. Where registers are few, this keeps the compiler from reordering an unrolled loop until it runs out.
-    #[inline(always)]
-    fn computed_here(self, v: Self::I) -> Self::I {
-        v
-    }
-
     /// Each lane, which fits an `i16`, as one.
     fn store_halves(self, v: Self::I, to: &mut [u8]);
 
