@@ -99,6 +99,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
     const ROOMY: bool = false;
     const BIAS: u8 = if VNNI { 128 } else { 0 };
     const SCALES_AS_IT_WIDENS: bool = !VNNI;
+    const SMALL_L1: bool = !VNNI;
     const GATHERS: bool = true;
     const STREAMS_A_FEW: bool = !VNNI;
 

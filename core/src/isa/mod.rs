@@ -63,6 +63,8 @@ pub(crate) trait Isa: Copy {
     const ROOMY: bool;
     /// Whether weights have to be read to bring them into the cache, for want of a prefetch instruction.
     const READS_AHEAD: bool = false;
+    /// Whether its CPUs mostly have 32 KB of L1, which two panels of any usual matrix crowd.
+    const SMALL_L1: bool = false;
     /// What [`Self::dot`] wants added to signed codes: 128 where its instruction takes unsigned weights.
     const BIAS: u8 = 0;
     /// Whether products are summed in 16 bits and then widened by a multiplication, which can apply a run's

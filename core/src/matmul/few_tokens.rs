@@ -9,7 +9,7 @@
 //! Memory is the limit, so the arithmetic has to hide behind it:
 //!
 //! - Every run asks for a few more lines, a whole panel ahead. A burst of requests would stall the CPU.
-//! - A large panel in file order has left L1 by its turn, so each span is asked for again: see [`Refetch`].
+//! - A panel in file order may have left L1 by its turn, so each span is asked for again: see [`Refetch`].
 //! - The loop over the tokens is a real one, with their sums in memory. The registers hold the run's codes, and
 //!   one copy of the code serves every count.
 
@@ -44,8 +44,6 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>, const MOST: usize>(
     let records: &[[Record; 1]] = bytemuck::cast_slice(input.spans);
     let tokens = if MOST == 1 { 1 } else { input.tokens };
     let (row_bytes, span_bytes) = (blocks * P::BLOCK_BYTES / I::LANES, per_span * P::BLOCK_BYTES / I::LANES);
-    // Unpacking short blocks takes longer than waiting for them.
-    let refetches = !P::SEQUENTIAL && P::BLOCK_BYTES >= 32 * I::LANES;
     let first = rows.start / I::LANES * I::LANES;
     let lead = PREFETCH_LEAD + if P::SEQUENTIAL { 0 } else { blocks * P::BLOCK_BYTES };
     let mut prefetcher = Prefetcher::new(isa, matrix.bytes_of(first..rows.end), lead);
@@ -64,7 +62,8 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>, const MOST: usize>(
         let running =
             if MOST == 1 { &mut running[..] } else { core::hint::black_box(&mut running[..tokens]) };
         for (span, records) in records.chunks_exact(running.len()).enumerate() {
-            let refetch = Refetch::during::<I>(bytes, row_bytes, span_bytes, span).filter(|_| refetches);
+            let refetch = Refetch::pays::<I, P>(row_bytes)
+                .then(|| Refetch::during::<I>(bytes, row_bytes, span_bytes, span));
             for block in 0..per_span.min(blocks - span * per_span) {
                 let zero = isa.splat(0);
                 let mut sink = Multiplier {

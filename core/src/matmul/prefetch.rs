@@ -1,5 +1,8 @@
 //! Asking for weights before they are needed. Hardware cannot follow a panel that is read across its rows.
 
+use super::Panel;
+use crate::SPAN;
+use crate::format::unpack::HasScheme;
 use crate::isa::Isa;
 
 /// The bytes of a cache line.
@@ -55,22 +58,30 @@ pub(super) struct Refetch {
 }
 
 impl Refetch {
-    /// Up to this size, a panel and the one that is being fetched stay in L1.
+    /// Up to this size, a panel and the one that is being fetched stay in an L1 that is not small.
     const SMALL_PANEL: usize = 16 << 10;
     const SPANS_AHEAD: usize = 2;
 
-    /// What to ask for during `span` of the panel that `bytes` starts with, if anything.
+    /// Whether it is worth its instructions, for rows of so many bytes.
     #[inline(always)]
-    pub(super) fn during<I: Isa>(
-        bytes: &[u8],
-        row_bytes: usize,
-        span_bytes: usize,
-        span: usize,
-    ) -> Option<Self> {
+    pub(super) fn pays<'a, I: Isa, P: Panel<'a, I>>(row_bytes: usize) -> bool {
+        // Unpacking short blocks takes longer than waiting for them.
+        if const { P::SEQUENTIAL || P::BLOCK_BYTES < 32 * I::LANES } {
+            return false;
+        }
+        if const { I::SMALL_L1 } {
+            // So does unpacking fewer than four bits a weight.
+            return const { SPAN / P::Format::SCHEME.width * P::BLOCK_BYTES / I::LANES >= SPAN / 2 };
+        }
+        I::LANES * row_bytes > Self::SMALL_PANEL
+    }
+
+    /// What to ask for during `span` of the panel that `bytes` starts with.
+    #[inline(always)]
+    pub(super) fn during<I: Isa>(bytes: &[u8], row_bytes: usize, span_bytes: usize, span: usize) -> Self {
         let ahead = (span + Self::SPANS_AHEAD) * span_bytes;
         let offset = if ahead < row_bytes { ahead } else { ahead + (I::LANES - 1) * row_bytes };
-        (I::LANES * row_bytes > Self::SMALL_PANEL)
-            .then_some(Self { start: bytes.as_ptr().wrapping_add(offset), row_bytes })
+        Self { start: bytes.as_ptr().wrapping_add(offset), row_bytes }
     }
 
     /// Asks for one of so many equal `parts`.
