@@ -21,14 +21,18 @@ pub struct Model {
 }
 
 impl Model {
-    /// Maps a GGUF file, or any shard of one, with default options and the pool's environment variables.
+    /// Maps a GGUF file, or any shard of one, with default options and the pool's environment variables, but
+    /// for [prepacking a small model](field@LoadOptions::prepack_if_small).
     ///
     /// [`resolve_model`](crate::resolve_model) gives the path for a folder or a hub id.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::load(ModelFile::open(path)?, &LoadOptions::default().pool(PoolOptions::from_env()?))
+        Self::load(
+            ModelFile::open(path)?,
+            &LoadOptions::default().prepack_if_small(true).pool(PoolOptions::from_env()?),
+        )
     }
 
-    /// Checks that `file` is a model that can run, and prepares it. By default only a small model's matrices are read.
+    /// Checks that `file` is a model that can run, and prepares it. By default no matrix is read yet.
     pub fn load(file: ModelFile, options: &LoadOptions) -> Result<Self, Error> {
         Ok(Self::new(quernel_engine::Model::load(file.0.clone(), options)?, file))
     }
@@ -132,7 +136,7 @@ impl Model {
         self.engine.unknown_keys()
     }
 
-    /// Whether a model that was left in its file is one that [`LoadOptions::prepack_if_small`] would have prepacked.
+    /// Whether a model that was left in its file is one that `LoadOptions::prepack_if_small` would have prepacked.
     #[doc(hidden)]
     pub fn is_small(&self) -> bool {
         self.engine.is_small()

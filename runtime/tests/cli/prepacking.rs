@@ -1,6 +1,6 @@
 //! Which models are prepacked unasked.
 
-use quernel::{GgufWriter, LoadOptions, Metadata, Model, ModelFile, Residency};
+use quernel::{GgufWriter, LoadOptions, Metadata, Model, ModelFile};
 
 use crate::support::Desk;
 
@@ -54,14 +54,14 @@ fn inspect_says_that_a_small_model_is_prepacked_unless_that_is_turned_off() {
 }
 
 #[test]
-fn the_library_prepacks_a_small_model_only_from_a_mapped_file_and_if_nothing_else_is_asked() {
-    let (desk, default) = (desk_with_small_model(), LoadOptions::default);
+fn the_library_prepacks_a_small_model_that_is_opened_or_is_mapped_and_allowed_to_be() {
+    let (desk, allowed) = (desk_with_small_model(), LoadOptions::default().prepack_if_small(true));
     let is_prepacked =
-        |file, options| Model::load(file, &options).unwrap().kernel(MATRIX).unwrap().ends_with("prepacked");
-    let mapped = |name| ModelFile::open(desk.path().join(name)).unwrap();
-    assert!(is_prepacked(mapped("small.gguf"), default()));
-    assert!(!is_prepacked(mapped("tiny.gguf"), default()));
-    assert!(!is_prepacked(mapped("small.gguf"), default().prepack(false)));
-    assert!(!is_prepacked(mapped("small.gguf"), default().residency(Residency::Mapped)));
-    assert!(!is_prepacked(ModelFile::from_bytes(desk.read("small.gguf")).unwrap(), default()));
+        |model: Result<Model, _>| model.unwrap().kernel(MATRIX).unwrap().ends_with("prepacked");
+    let small = desk.path().join("small.gguf");
+    assert!(is_prepacked(Model::open(&small)));
+    assert!(!is_prepacked(Model::open(desk.path().join("tiny.gguf"))));
+    assert!(is_prepacked(Model::load(ModelFile::open(&small).unwrap(), &allowed)));
+    assert!(!is_prepacked(Model::load(ModelFile::open(&small).unwrap(), &LoadOptions::default())));
+    assert!(!is_prepacked(Model::load(ModelFile::from_bytes(desk.read("small.gguf")).unwrap(), &allowed)));
 }

@@ -35,7 +35,7 @@ use crate::pool::PoolOptions;
 use crate::sync::Arc;
 
 /// How to load a model. No option changes its results.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LoadOptions {
     /// The instruction set. Default `None`: the fastest that the CPU has.
@@ -45,7 +45,7 @@ pub struct LoadOptions {
     /// Whether to copy quantized matrices into the order that their kernels read fastest. Default false.
     pub prepack: bool,
     /// Whether to do so anyway for a small model in a mapped file: one with 1 to 512 MiB of quantized matrices.
-    /// Default true.
+    /// Default false, but `Model::open` and the command set it.
     pub prepack_if_small: bool,
     /// The threads that the model's contexts share.
     #[cfg(feature = "std")]
@@ -53,34 +53,9 @@ pub struct LoadOptions {
 }
 
 impl LoadOptions {
-    setters!(level: Some(Level),);
+    setters!(level: Some(Level), residency: Residency, prepack: bool, prepack_if_small: bool,);
     #[cfg(feature = "std")]
     setters!(pool: PoolOptions,);
-
-    /// Sets [`residency`](field@Self::residency). Asking for the mapped file keeps a small model there too.
-    #[must_use]
-    pub fn residency(self, residency: Residency) -> Self {
-        Self { residency, prepack_if_small: self.prepack_if_small && residency != Residency::Mapped, ..self }
-    }
-
-    /// Sets [`prepack`](field@Self::prepack), whatever the model's size.
-    #[must_use]
-    pub fn prepack(self, prepack: bool) -> Self {
-        Self { prepack, prepack_if_small: false, ..self }
-    }
-}
-
-impl Default for LoadOptions {
-    fn default() -> Self {
-        Self {
-            level: None,
-            residency: Residency::Mapped,
-            prepack: false,
-            prepack_if_small: true,
-            #[cfg(feature = "std")]
-            pool: PoolOptions::default(),
-        }
-    }
 }
 
 /// A loaded model. Clones share it, and it can serve any number of sequences and workspaces at once.
@@ -102,7 +77,7 @@ struct Loaded {
 }
 
 impl Model {
-    /// Checks that `file` is a model that can run, and prepares it. By default only a small model's matrices are read.
+    /// Checks that `file` is a model that can run, and prepares it. By default no matrix is read yet.
     ///
     /// Without std it will run on the caller's thread alone.
     pub fn load(file: ModelFile, options: &LoadOptions) -> Result<Self, Error> {

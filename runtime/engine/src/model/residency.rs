@@ -34,7 +34,7 @@ const CACHE_LINE: usize = 64;
 /// by memory anyway, and a smaller one spends its time outside the products.
 const SMALL_MODEL: RangeInclusive<usize> = 1 << 20..=512 << 20;
 
-/// Whether [`LoadOptions::prepack_if_small`] applies. Bytes that are not mapped would be in memory twice.
+/// Whether `LoadOptions::prepack_if_small` applies. Bytes that are not mapped would be in memory twice.
 pub(super) fn is_small(graph: &Graph) -> bool {
     let matrices = graph.matrices();
     let quantized = matrices.iter().filter(|weights| weights.prepacked().is_some());

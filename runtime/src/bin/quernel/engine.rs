@@ -92,12 +92,9 @@ impl Engine {
     pub fn load_options(&self) -> Result<LoadOptions> {
         let mut options = LoadOptions::default();
         options.level = Some(self.level()?);
-        if let Some(residency) = self.residency {
-            options = options.residency(residency);
-        }
-        if self.prepack || self.no_prepack {
-            options = options.prepack(self.prepack);
-        }
+        options.residency = self.residency.unwrap_or_default();
+        options.prepack = self.prepack;
+        options.prepack_if_small = !self.no_prepack && self.residency != Some(Residency::Mapped);
         options.pool = self.threads.pool()?;
         Ok(options)
     }

@@ -32,7 +32,7 @@ pub fn main(args: &Args) -> Result {
     let pulled = quernel_convert::pull(&args.model, args.keep_download, &options)?;
     drop(bars);
     // Better to hear now than when the model is needed.
-    let load = LoadOptions::default().prepack(false).pool(args.threads.pool()?);
+    let load = LoadOptions::default().pool(args.threads.pool()?);
     if let Err(error) = Model::load(ModelFile::open(&pulled.path)?, &load) {
         output::warning(format!("this model cannot run: {error}"));
     }

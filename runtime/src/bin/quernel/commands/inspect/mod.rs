@@ -65,7 +65,10 @@ pub fn main(args: &Args) -> Result {
     let options = args.engine.load_options()?;
     let file = args.engine.threads.open(&args.model)?;
     // Any other way would read every weight.
-    let model = Model::load(file.clone(), &options.clone().residency(Residency::Mapped).prepack(false));
+    let model = Model::load(
+        file.clone(),
+        &options.clone().residency(Residency::Mapped).prepack(false).prepack_if_small(false),
+    );
     let cache_bytes = model.as_ref().ok().map(|model| model.cache_bytes(&args.engine.context_options(None)));
     let text = file.clone().text_model();
     let report = Report {
