@@ -292,16 +292,15 @@ impl Unpack for Q6_K {
     fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
         let scales = block.quad(offset_of!(Self, scales));
         for half in 0..2 {
-            let mut high = block.quads(offset_of!(Self, high) + 32 * half);
-            for part in 0..2 {
+            let high = block.quads(offset_of!(Self, high) + 32 * half);
+            unroll!(2, |part| {
                 let low = block.quads(offset_of!(Self, low) + 64 * half + 32 * part);
                 unroll!(2, |nibble| unroll!(2, |k| {
-                    let codes = low[k].bits(4 * nibble, 4, 0) | high[k].bits(4 * nibble, 2, 4);
+                    let codes = low[k].bits(4 * nibble, 4, 0) | high[k].bits(4 * nibble + 2 * part, 2, 4);
                     let (word, byte) = (2 * half + nibble, 2 * part + k);
                     to.run_of_16(4 * word + byte, codes, scales.0[word].signed_byte(byte));
                 }));
-                high = [high[0] >> 2, high[1] >> 2];
-            }
+            });
         }
         to.finish(block.edge().f16());
     }
