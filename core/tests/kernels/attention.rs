@@ -230,6 +230,29 @@ fn q8_sums_do_not_overflow_in_the_largest_heads() {
     }
 }
 
+/// Storing never writes -128, but a state file may hold it.
+#[test]
+fn q8_sums_do_not_overflow_on_forged_codes() {
+    for head in [512, 768, 65536] {
+        let score = |code| {
+            same_everywhere(|cpu| {
+                let attention = Attention::new(cpu, head).unwrap().with_cache_type(CacheType::Q8);
+                let mut query = Vec::from_iter((0..head).map(|at| f32::from(at % 256 == 0)));
+                let (piece, mut state) =
+                    (vec![code; attention.piece_bytes()], vec![0.0; attention.state_len()]);
+                attention.prepare(&mut query, 256.0 / head as f32);
+                attention.start(&mut state).unwrap();
+                attention.attend(&piece, &[], &query, &|_| 0..PIECE, &mut state).unwrap();
+                state.split_off(head)
+            })[0]
+        };
+        // The same bytes are the scales, so a score is the product of two negative numbers, in proportion to both.
+        let size = |code: u8| f32::from(code as i8) * quernel_core::f16_to_f32(u16::from_le_bytes([code; 2]));
+        let ratio = score(0x80) / size(0x80) / (score(0xc0) / size(0xc0));
+        assert!((ratio - 1.0).abs() < 1e-3, "{ratio} in {head}");
+    }
+}
+
 #[test]
 fn q8_slot_bytes_are_all_that_storing_those_slots_writes() {
     for head in [1, 7, 16, 40] {
