@@ -247,7 +247,7 @@ fn q8_sums_do_not_overflow_on_forged_codes() {
             })[0]
         };
         // The same bytes are the scales, so a score is the product of two negative numbers, in proportion to both.
-        let size = |code: u8| f32::from(code as i8) * quernel_core::f16_to_f32(u16::from_le_bytes([code; 2]));
+        let size = |code: u8| f32::from(code as i8) * f32::from_le_bytes([code; 4]);
         let ratio = score(0x80) / size(0x80) / (score(0xc0) / size(0xc0));
         assert!((ratio - 1.0).abs() < 1e-3, "{ratio} in {head}");
     }
