@@ -29,6 +29,7 @@ fn a_draft_that_cannot_serve_is_refused() {
         run("d.gguf").assert_fails(1, "the draft model has another vocabulary: token 0 is `");
         run("absent.gguf").assert_fails(1, "--draft-model: ");
         run("m.gguf --no-draft").assert_fails(2, "--no-draft");
+        run("absent.gguf -b 1").assert_fails(2, "--draft-model needs a --batch of at least 2");
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Engine {
     pub threads: Threads,
     /// Tokens per step
     #[arg(short, long, alias = "batch-size", value_name = "N", value_parser = positive())]
-    batch: Option<usize>,
+    pub batch: Option<usize>,
     /// Tokens that the context can hold
     #[arg(short, long, alias = "ctx-size", value_name = "N", value_parser = positive())]
     pub ctx: Option<usize>,

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use quernel::{GenerateOptions, Message, Model, Sampler, Sampling};
 
+use crate::engine::Engine;
 use crate::failure::{Failure, Result};
 use crate::output;
 
@@ -70,7 +71,13 @@ fn or_unset<T: FromStr>(text: &str) -> std::result::Result<OrUnset<T>, T::Err> {
 
 impl ReplyArgs {
     /// Finds bad usage before the model is loaded, or even downloaded.
-    pub fn check(&self) -> Result {
+    pub fn check(&self, engine: &Engine) -> Result {
+        if self.draft_model.is_some() && engine.batch == Some(1) {
+            return Err(Failure::Usage(
+                "--draft-model needs a --batch of at least 2, to verify a guess in the same step as a token"
+                    .into(),
+            ));
+        }
         let sampler = Sampler::new(&self.sampling(Sampling::default()));
         sampler.map(drop).map_err(|error| Failure::Usage(error.to_string()))
     }

@@ -44,7 +44,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result {
-    args.reply.check()?;
+    args.reply.check(&args.engine)?;
     let prompt = Prompt::open(args)?;
     let reads_stdin = prompt.reads_stdin;
     let mut context = args.text.load(&args.engine, &args.model, !args.raw)?;

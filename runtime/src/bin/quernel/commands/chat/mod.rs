@@ -47,7 +47,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result {
-    args.reply.check()?;
+    args.reply.check(&args.engine)?;
     let mut context = args.text.load(&args.engine, &args.model, true)?;
     if let Some(path) = &args.reply.draft_model {
         draft::attach(&mut context, path, &args.engine, &args.text.pre_tokenizer)?;
