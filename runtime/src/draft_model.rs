@@ -13,6 +13,9 @@ const WINDOW: usize = 256;
 /// The first of those are the text's first, on which attention leans.
 const HEAD: usize = 4;
 
+/// It does not guess from the end of a text unless it has more of it than this.
+const LEAST_VIEW: usize = 32;
+
 /// A speculator has it read no more at once.
 const BATCH: usize = 64;
 
@@ -115,7 +118,7 @@ impl Drafter for DraftModel {
         }
         let (window, capacity) = (self.window(), self.sequence.capacity());
         // After a rewind, too little may be left of the view.
-        let skipped = if tokens.len() > self.skipped + window / 2 { self.skipped } else { 0 };
+        let skipped = if tokens.len() > self.skipped + LEAST_VIEW.min(window / 2) { self.skipped } else { 0 };
         let fits = tokens.len() - skipped <= capacity;
         if fits {
             self.look_at(tokens, skipped);
@@ -130,6 +133,13 @@ impl Drafter for DraftModel {
     fn read(&mut self, tokens: &[u32], count: usize) {
         let unread = self.unread(tokens);
         self.evaluate(count.min(unread));
+    }
+
+    fn skip(&mut self, tokens: &[u32], keep: usize) {
+        let keep = keep.max(LEAST_VIEW + 1).min(self.window());
+        if self.unread(tokens) > keep {
+            self.look_at(tokens, tokens.len() - keep);
+        }
     }
 }
 

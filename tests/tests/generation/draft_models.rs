@@ -39,6 +39,10 @@ impl Drafter for Bold {
     fn read(&mut self, tokens: &[u32], count: usize) {
         self.0.read(tokens, count);
     }
+
+    fn skip(&mut self, tokens: &[u32], keep: usize) {
+        self.0.skip(tokens, keep);
+    }
 }
 
 fn samplings() -> [GenerateOptions; 5] {
@@ -77,6 +81,33 @@ fn a_draft_that_is_often_wrong_changes_no_reply() {
             }
         }
         assert!(right > 20 && wrong > 20, "{architecture}: {right} and {wrong}");
+    }
+}
+
+#[test]
+fn right_and_wrong_guesses_leave_no_trace_in_a_state_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let state = |context: &Context| {
+        let path = folder.path().join("state");
+        context.save(&path, "").unwrap();
+        std::fs::read(path).unwrap()
+    };
+    for architecture in ARCHITECTURES {
+        let target = model(architecture);
+        let rounded = Parts::of(architecture, Recipe::Q4_0).load(&on_threads(1)).unwrap();
+        let (mut right, mut wrong) = (0, 0);
+        for options in samplings() {
+            let mut drafted = context_with(&target, Bold(draft_model(&rounded, &target, SIZE)));
+            let mut plain = context(&target, SIZE);
+            // The second reply is dropped, perhaps with guesses that were not yet handed out.
+            for (prompt, pieces) in [(tokens(1, 20), usize::MAX), (tokens(1, 100), 17)] {
+                let (_, counts) = generate_some(&mut drafted, &prompt, &options, pieces);
+                generate_some(&mut plain, &prompt, &options.clone().draft(false), pieces);
+                assert!(state(&drafted) == state(&plain), "{architecture} {options:?}");
+                (right, wrong) = (right + counts.accepted, wrong + counts.drafted - counts.accepted);
+            }
+        }
+        assert!(right > 10 && wrong > 10, "{architecture}: {right} and {wrong}");
     }
 }
 
@@ -134,6 +165,12 @@ fn a_draft_keeps_its_cache_and_reads_only_the_end_of_a_long_text() {
     });
     assert_eq!(unread.take(10).collect::<Vec<_>>(), [252, 100, 100, 100, 100, 100, 100, 100, 252, 100]);
     assert_eq!((draft.unread(&text[..30]), draft.unread(&[])), (26, 0));
+    // It stays with a shorter end, and skips nothing that it could read as quickly.
+    draft.skip(&text[..200], 64);
+    assert_eq!([200, 210].map(|len| draft.unread(&text[..len])), [64, 74]);
+    draft.read(&text[..210], 30);
+    draft.skip(&text[..210], 64);
+    assert_eq!(draft.unread(&text[..210]), 44);
 }
 
 #[test]
@@ -200,9 +237,10 @@ fn tokens_are_drafted_without_allocating() {
     for architecture in ARCHITECTURES {
         let target = Parts::of(architecture, Recipe::F16).load(&on_threads(2)).unwrap();
         let (allocations, mut accepted) = (Counter::of(target.pool()), 0);
-        for (options, size) in samplings().iter().zip([SIZE, 20, SIZE, SIZE, SIZE]) {
+        let cases = [(SIZE, 60), (20, 80), (SIZE, 80), (SIZE, 60), (SIZE, 60)];
+        for (options, (size, prompt)) in samplings().iter().zip(cases) {
             let mut context = context_with(&target, Bold(draft_model(&target, &target, size)));
-            let mut generation = context.generate(&tokens(5, 80), options).unwrap();
+            let mut generation = context.generate(&tokens(5, prompt), options).unwrap();
             let started = allocations.count();
             while generation.next_text().unwrap().is_some() {}
             assert_eq!(allocations.count(), started, "{architecture} {options:?}");

@@ -34,6 +34,10 @@ struct Scene {
     guess_cost: f64,
     prompt: usize,
     reply: usize,
+    /// The tokens that each later turn adds before its reply.
+    turns: &'static [usize],
+    /// The positions at which other programs leave it so few cores that no guess pays.
+    contended: Range<usize>,
     /// The text repeats after so many tokens.
     period: usize,
     /// The positions at which the drafter is right, but for one in six. It is always confident.
@@ -47,6 +51,8 @@ const USUAL: Scene = Scene {
     guess_cost: 0.1,
     prompt: 30,
     reply: 200,
+    turns: &[],
+    contended: 0..0,
     period: 40_000,
     good: 0..usize::MAX,
     stall: 0.0,
@@ -85,6 +91,10 @@ impl Drafter for Scripted {
         self.clock
             .pass(self.scene.guess_cost * (0.8 + 0.2 * count as f64) + std::mem::take(&mut self.scene.stall));
     }
+
+    fn skip(&mut self, tokens: &[u32], keep: usize) {
+        self.read = self.read.max(tokens.len().saturating_sub(keep));
+    }
 }
 
 impl Scene {
@@ -92,34 +102,59 @@ impl Scene {
         1000 + (position % self.period) as u32
     }
 
-    /// How many times as fast as without drafting the reply is, after its first token.
-    fn speedup(&self) -> f64 {
+    /// For each reply, how long after its first token each one came. It is not told when they will end.
+    fn play(&self) -> Vec<Vec<f64>> {
         let (model, clock) = (model("llama"), Clock::default());
         let (tokenizer, shared) = (model.tokenizer().unwrap(), clock.clone());
         let drafter = Scripted { scene: self.clone(), clock: clock.clone(), luck: tokens(1, 9999), read: 0 };
         let mut speculator =
             Speculator::with_clock(drafter, move || Duration::from_secs_f64(shared.now() / 25.0));
-        let text: Vec<u32> = (0..self.prompt + self.reply).map(|position| self.token(position)).collect();
-        let mut decoder =
-            Decoder::continuation(text[..self.prompt].to_vec(), 9999, &greedy(self.reply)).unwrap();
-        let mut logits = vec![0.0; 1008 + text.len()];
-        while let Some((tokens, wanted)) = decoder.propose_with(tokenizer, &mut speculator) {
-            let end = tokens.len();
-            if end == self.prompt {
-                assert_eq!(clock.now(), 0.0, "the first token waited for the drafter");
-            } else {
-                clock.pass(self.steps[wanted - 1]);
+        let mut len = 0;
+        let reply = |added: &usize| {
+            let (prompt, start, mut times) = (len + added, clock.now(), Vec::new());
+            len = prompt + self.reply;
+            let text: Vec<u32> = (0..len).map(|position| self.token(position)).collect();
+            let mut decoder = Decoder::continuation(text[..prompt].to_vec(), 9999, &greedy(9999)).unwrap();
+            let mut logits = vec![0.0; 1016 + len];
+            while times.len() < self.reply {
+                let (tokens, wanted) = decoder.propose_with(tokenizer, &mut speculator).unwrap();
+                let end = tokens.len();
+                if times.is_empty() {
+                    assert_eq!(clock.now(), start, "the first token waited for the drafter");
+                } else if self.contended.contains(&end) {
+                    clock.pass(COMPUTE_BOUND[wanted - 1].powf(1.2));
+                } else {
+                    clock.pass(self.steps[wanted - 1]);
+                }
+                for token in (end + 1 - wanted..=end).map(|position| self.token(position) as usize) {
+                    logits[token] = 1.0;
+                    decoder.accept(&logits).unwrap();
+                    logits[token] = 0.0;
+                }
+                speculator.end_step();
+                while decoder.next_text(tokenizer).is_some() {}
+                times.resize(decoder.tokens().len().min(self.reply), clock.now() - start);
             }
-            for token in (end + 1 - wanted..=end).map(|position| self.token(position) as usize) {
-                logits[token] = 1.0;
-                decoder.accept(&logits).unwrap();
-                logits[token] = 0.0;
+            assert_eq!(decoder.tokens()[..self.reply], text[prompt..]);
+            times
+        };
+        [self.prompt].iter().chain(self.turns).map(reply).collect()
+    }
+
+    /// How many times as fast as without drafting the last reply is, after its first token.
+    fn speedup(&self) -> f64 {
+        (self.reply - 1) as f64 / self.play().last().unwrap()[self.reply - 1]
+    }
+
+    /// Wherever a reply had ended, it would have lost no more than so many steps and 4%.
+    #[track_caller]
+    fn assert_loses_at_most(&self, steps: f64) {
+        for (turn, times) in self.play().iter().enumerate() {
+            for (plain, &time) in times.iter().enumerate() {
+                let most = steps + 1.04 * plain as f64;
+                assert!(time <= most, "prompt {}, turn {turn}: {time} steps for {plain}", self.prompt);
             }
-            speculator.end_step();
-            while decoder.next_text(tokenizer).is_some() {}
         }
-        assert_eq!(decoder.tokens(), &text[self.prompt..]);
-        (self.reply - 1) as f64 / clock.now()
     }
 
     #[track_caller]
@@ -148,12 +183,41 @@ fn a_drafter_that_cannot_pay_costs_almost_nothing() {
 
 #[test]
 fn a_short_reply_does_not_wait_for_a_long_prompt_to_be_read() {
-    Scene { prompt: 1000, reply: 10, ..USUAL }.assert_speedup(0.95);
+    for prompt in [10, 60, 100, 250, 380, 1000] {
+        let scene = Scene { prompt, reply: 60, ..USUAL };
+        scene.assert_loses_at_most(2.5);
+        Scene { reply: 11, ..scene.clone() }.assert_speedup(1.0);
+        // It also takes some wrong guesses to find this one out.
+        Scene { good: 0..0, ..scene }.assert_loses_at_most(5.0);
+    }
 }
 
 #[test]
-fn a_drafter_that_becomes_good_is_found_again() {
-    Scene { good: 100..usize::MAX, reply: 2000, ..USUAL }.assert_speedup(1.3);
+fn a_trial_ends_with_its_reply() {
+    for reply in 3..=60 {
+        let replies = Scene { reply, turns: &[300], good: 0..0, ..USUAL }.play();
+        let lost: f64 = replies.iter().map(|times| times[reply - 1] - (reply - 1) as f64).sum();
+        assert!(lost < 8.0, "replies of {reply} lost {lost} steps");
+    }
+}
+
+#[test]
+fn a_drafter_that_becomes_good_is_found_again_within_a_chat() {
+    for (guess_cost, least) in [(0.1, 1.6), (0.2, 1.3)] {
+        let scene = Scene { guess_cost, good: 200..usize::MAX, reply: 150, ..USUAL };
+        Scene { turns: &[30; 3], ..scene.clone() }.assert_speedup(least);
+        Scene { turns: &[500; 3], ..scene }.assert_speedup(least - 0.1);
+    }
+}
+
+#[test]
+fn steps_that_were_slow_for_a_while_are_timed_again() {
+    for contended in [0..180, 100..330] {
+        let scene = Scene { contended, reply: 150, turns: &[30; 3], ..USUAL };
+        scene.assert_speedup(1.6);
+        Scene { period: 20, ..scene.clone() }.assert_speedup(3.0);
+        Scene { period: 20, guess_cost: 1.0, ..scene }.assert_speedup(3.0);
+    }
 }
 
 #[test]

@@ -28,6 +28,10 @@ const LONGEST: f64 = 1.5;
 /// No token in a step is free, whatever the noise says.
 const LEAST_INCREMENT: f32 = 0.02;
 
+/// After so many steps without one of some size, what is known of that size is doubted, by this variance.
+const STALE: usize = 64;
+const STALE_DOUBT: f64 = 0.05;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Work {
     /// A step of the model, with so many guesses.
@@ -53,6 +57,14 @@ pub(super) struct Costs {
     covariance: [[f64; KINDS]; KINDS],
     /// The times, with that of a plain step as 1.
     relative: [f32; KINDS],
+    /// Steps since each size was timed or doubted.
+    ages: [usize; SIZES],
+}
+
+/// Of steps with `a` and `b` guesses, against a plain one: a power of the size, and a random walk from size to size.
+fn step_covariance(a: usize, b: usize) -> f64 {
+    let log_size = |guesses: usize| libm::log(1.0 + guesses as f64);
+    0.06 * log_size(a) * log_size(b) + 0.02 * log_size(a.min(b))
 }
 
 impl Costs {
@@ -61,10 +73,8 @@ impl Costs {
             None => 1.0 + FIRST_COSTS[0] * kind as f32,
             Some(other) => FIRST_COSTS[1 + other],
         });
-        let log_size = |kind: usize| libm::log(1.0 + kind as f64);
         let prior = |a: usize, b: usize| match (a < SIZES, b < SIZES) {
-            // A power of the size, and a random walk from size to size.
-            (true, true) => 0.06 * log_size(a) * log_size(b) + 0.02 * log_size(a.min(b)),
+            (true, true) => step_covariance(a, b),
             // A drafter may be of any speed, but one that guesses slowly reads slowly.
             (false, false) => 4.0 + if a == b && a == Work::Read.index() { 0.5 } else { 0.0 },
             _ => 0.0,
@@ -73,12 +83,20 @@ impl Costs {
             log_seconds: relative.map(|cost| libm::log(cost.into())),
             covariance: core::array::from_fn(|a| core::array::from_fn(|b| UNKNOWN + prior(a, b))),
             relative,
+            ages: [0; SIZES],
         }
     }
 
     /// In plain steps.
     pub(super) fn of(&self, work: Work) -> f32 {
         self.relative[work.index()]
+    }
+
+    /// Lets the next timing of a step with guesses outweigh the earlier ones, for all sizes.
+    pub(super) fn reconsider_steps(&mut self) {
+        for (a, row) in self.covariance[..SIZES].iter_mut().enumerate() {
+            (0..SIZES).for_each(|b| row[b] += step_covariance(a, b));
+        }
     }
 
     /// Learns from a timing, unless the clock did not move.
@@ -100,9 +118,28 @@ impl Costs {
             self.log_seconds[kind] += gain * surprise;
             row.iter_mut().zip(shared).for_each(|(covariance, shared)| *covariance -= gain * shared);
         }
+        if let Work::Step(guesses) = work {
+            self.age(guesses);
+        }
         self.relative = self.log_seconds.map(|time| libm::exp(time - self.log_seconds[0]) as f32);
         for size in 1..SIZES {
             self.relative[size] = self.relative[size].max(self.relative[size - 1] + LEAST_INCREMENT);
+        }
+    }
+
+    /// A size that seems too slow is not used, and so is never timed again. So in time it is taken to be in line
+    /// with the smaller ones.
+    fn age(&mut self, timed: usize) {
+        self.ages[timed] = 0;
+        for size in 2..SIZES {
+            self.ages[size] = (self.ages[size] + 1) % STALE;
+            let smaller = libm::exp(self.log_seconds[size - 1] - self.log_seconds[0]);
+            let increment = ((smaller - 1.0) / (size - 1) as f64).max(FIRST_COSTS[0].into());
+            let in_line = self.log_seconds[0] + libm::log(smaller + increment);
+            if self.ages[size] == 0 && self.log_seconds[size] > in_line {
+                self.log_seconds[size] = in_line;
+                self.covariance[size][size] += STALE_DOUBT;
+            }
         }
     }
 }

@@ -44,6 +44,12 @@ pub trait Drafter {
     fn read(&mut self, tokens: &[u32], count: usize) {
         _ = (tokens, count);
     }
+
+    /// Gives up on all but `keep` of `tokens`, because reading more would take too long. By default it does not,
+    /// and then a drafter that is far behind may never be asked.
+    fn skip(&mut self, tokens: &[u32], keep: usize) {
+        _ = (tokens, keep);
+    }
 }
 
 /// A token that may come next.

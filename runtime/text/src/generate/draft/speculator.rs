@@ -4,12 +4,14 @@
 //!
 //! ```text
 //! learn from the last guesses, verified or not, as far as the text now shows their outcome
-//! if the drafter has lately not paid: rest, but for the probes that its credit covers
-//! else if it is behind: read a part, once the rest of the reply is likely to repay all of it
+//! if the drafter is further behind than it can afford to read: skip all but the last part
+//! if it has lately not paid: rest, but for the probes that its credit covers
+//! else if it is behind: read a part, if this reply's budget covers all and the rest of it is likely to repay that
 //! loop:
 //!     take prompt lookup's guess if that is confident
 //!     else ask the drafter, if its guess is expected to save more than it costs
 //! verify the first n guesses, for the n with the most expected saving less the cost of its step
+//! if that has long been none: verify one, to time such a step again
 //! ```
 
 use core::fmt;
@@ -28,13 +30,17 @@ const CONFIDENT_LOOKUP: f32 = 0.8;
 /// The most tokens that the drafter reads between two steps, so that text flows and cancelling is quick.
 const PART: usize = 64;
 
+/// In each reply the drafter may read one part, and then for this share of the time and for what guesses save.
+const READING_SHARE: f32 = 0.04;
+
 /// From so many tokens on, their time is that of reading and not that of a guess.
 const MANY: usize = 16;
 
 /// A reply is expected to go on for as many tokens as it has, and these.
 const LEAST_HORIZON: usize = 8;
 
-/// All costs are measured against a plain step, so there is one after so many others.
+/// All costs are measured against a plain step, so there is one after so many others. The reverse holds
+/// too, or steps that once were slow would never be timed again.
 const PLAIN_EVERY: usize = 48;
 
 /// Probes are paid for with credit: some at the start, some for each token, and some for each step saved.
@@ -73,6 +79,12 @@ pub struct Speculator {
     step: Option<(usize, Duration)>,
     /// Steps until a plain one is due.
     until_plain: usize,
+    /// Plain steps in a row.
+    plain_steps: usize,
+    /// The tokens that the drafter may still read in this reply.
+    budget: f32,
+    /// The cost of the last step, with its guesses.
+    last_cost: f32,
     /// Running means for a step, with its drafting. Their ratio is what a right guess saves.
     mean_cost: f32,
     mean_tokens: f32,
@@ -119,6 +131,9 @@ impl Speculator {
             generated: 0,
             step: None,
             until_plain: 0,
+            plain_steps: 0,
+            budget: PART as f32,
+            last_cost: 1.0,
             mean_cost: 1.4,
             mean_tokens: 2.0,
             credit: FIRST_CREDIT,
@@ -150,6 +165,7 @@ impl Speculator {
         }
         let guesses = draft.guesses().len();
         self.until_plain = if guesses == 0 { PLAIN_EVERY } else { self.until_plain - 1 };
+        self.plain_steps = if guesses == 0 { self.plain_steps.saturating_add(1) } else { 0 };
         self.step = Some((guesses, (self.clock)()));
     }
 
@@ -158,6 +174,13 @@ impl Speculator {
         let (tokens, generated) = (draft.tokens(), draft.limits().generated);
         // A reply's first token follows no guess, so any that are left are another reply's.
         let count = if generated > 1 { generated.saturating_sub(self.generated) } else { 0 };
+        if generated > 1 {
+            let earned = READING_SHARE * self.last_cost + (count as f32 - self.last_cost).max(0.0);
+            self.budget += earned / self.costs.of(Work::Read);
+        } else {
+            (self.budget, self.trial) = (PART as f32, 0);
+        }
+        self.last_cost = 1.0;
         for (position, guess) in (tokens.len() - count..tokens.len()).zip(self.guesses.drain(..)) {
             let was_right = guess.token == Some(tokens[position]);
             if let Some(evidence) = guess.evidence {
@@ -181,7 +204,7 @@ impl Speculator {
         let (mut is_ready, mut asked) = (None, 0);
         // That all the guesses are right, and how many are expected to be.
         let (mut chance, mut hits) = (1.0, 0.0);
-        let mut best = (0, hits);
+        let (mut best, mut first_chance) = ((0, hits), None);
         while draft.room() > 0 {
             let looked_up = lookup.guess(draft);
             let asks = looked_up.is_none_or(|guess| guess.confidence < CONFIDENT_LOOKUP)
@@ -201,14 +224,25 @@ impl Speculator {
             let Some(guess) = guess.filter(|guess| draft.push(guess.token)) else { break };
             chance *= guess.confidence;
             hits += chance;
+            first_chance.get_or_insert(chance);
             let saving = |(guesses, hits)| hits * worth - self.costs.of(Work::Step(guesses));
             if saving((draft.guesses().len(), hits)) > saving(best) {
                 best = (draft.guesses().len(), hits);
             }
         }
+        // A trial has paid for no more reading than there was when it began.
+        if is_ready.is_none() {
+            self.trial = 0;
+        }
+        let is_stale = best.0 == 0 && self.plain_steps >= PLAIN_EVERY;
+        if let Some(chance) = first_chance.filter(|&it| is_stale && (asked > 0 || it >= CONFIDENT_LOOKUP)) {
+            best = (1, chance);
+            self.credit -= (self.costs.of(Work::Step(1)) - 1.0 - chance).max(0.0);
+            self.costs.reconsider_steps();
+        }
         draft.keep_guesses(best.0);
-        let cost = self.costs.of(Work::Step(best.0)) + asked as f32 * self.costs.of(Work::Guess);
-        self.mean_cost += LEARNING * (cost - self.mean_cost);
+        self.last_cost = self.costs.of(Work::Step(best.0)) + asked as f32 * self.costs.of(Work::Guess);
+        self.mean_cost += LEARNING * (self.last_cost - self.mean_cost);
         self.mean_tokens += LEARNING * (1.0 + best.1 - self.mean_tokens);
     }
 
@@ -235,25 +269,42 @@ impl Speculator {
         if self.timings == 0 && unread > 1 {
             unread = self.time_drafter(draft, unread);
         }
-        let reading = self.costs.of(Work::Read) * unread.saturating_sub(2) as f32;
         let gain = self.gain(draft, 1.0);
-        let horizon = draft.limits().remaining.min(LEAST_HORIZON + self.generated);
-        let pays = gain > 0.0 && reading <= gain / (1.0 + gain) * horizon as f32;
-        if !pays && self.trial == 0 && !self.probe(draft, unread, reading) {
+        if unread > PART && !self.pays(draft, gain, unread) {
+            self.drafter.skip(draft.tokens(), PART);
+            unread = self.drafter.unread(draft.tokens());
+        }
+        if !self.affords(unread) {
             return false;
         }
+        if !self.pays(draft, gain, unread) && self.trial == 0 && !self.probe(draft, unread) {
+            return false;
+        }
+        self.budget -= backlog(unread.min(PART));
         unread <= PART || {
             self.read(draft, unread, PART);
             false
         }
     }
 
+    fn affords(&self, unread: usize) -> bool {
+        backlog(unread) <= self.budget
+    }
+
+    /// Whether it can afford to catch up, and the rest of the reply is likely to repay that at `gain` a step.
+    fn pays(&self, draft: &Draft<'_>, gain: f32, unread: usize) -> bool {
+        let horizon = draft.limits().remaining.min(LEAST_HORIZON + self.generated);
+        let reading = self.costs.of(Work::Read) * backlog(unread);
+        gain > 0.0 && self.affords(unread) && reading <= gain / (1.0 + gain) * horizon as f32
+    }
+
     /// Spends credit on finding out whether the drafter is better than it seems. Says whether it has a trial.
-    fn probe(&mut self, draft: &Draft<'_>, unread: usize, reading: f32) -> bool {
+    fn probe(&mut self, draft: &Draft<'_>, unread: usize) -> bool {
         let guess = self.costs.of(Work::Guess);
-        let trial = reading + TRIAL as f32 * guess;
+        let trial = self.costs.of(Work::Read) * backlog(unread) + TRIAL as f32 * guess;
         let is_due = self.timings < FIRST_TIMINGS || self.untimed as f32 * TIMING_SHARE >= guess;
-        if self.rested >= LEAST_REST && trial <= self.credit {
+        // It may go into debt, since costs that are too high to be tried would never be corrected.
+        if self.rested >= LEAST_REST && trial.min(MOST_CREDIT) <= self.credit {
             self.credit -= trial;
             self.trial = TRIAL;
             self.chances.reconsider();
@@ -308,6 +359,11 @@ impl Speculator {
             _ => {}
         }
     }
+}
+
+/// Of so many unread tokens, those that are more than a guess reads anyway.
+fn backlog(unread: usize) -> f32 {
+    unread.saturating_sub(2) as f32
 }
 
 impl fmt::Debug for Speculator {
