@@ -72,7 +72,7 @@ pub(crate) trait Isa: Copy {
     const SCALES_AS_IT_WIDENS: bool = false;
     /// Whether [`Self::gather`] is quicker than [`Self::look_up_halves`] and spreading its entries over words.
     const GATHERS: bool = false;
-    /// Whether a few tokens are multiplied as one is, by weights that stay in registers. That doubles the code of
+    /// Whether a few tokens are multiplied as one is, by weights that stay in registers. That quadruples the code of
     /// that kernel, so it is set only where it was measured to pay.
     const STREAMS_A_FEW: bool = false;
 

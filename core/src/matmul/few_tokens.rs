@@ -10,12 +10,12 @@
 //!
 //! - Every run asks for a few more lines, a whole panel ahead. A burst of requests would stall the CPU.
 //! - A panel in file order may have left L1 by its turn, so each span is asked for again: see [`Refetch`].
-//! - The loop over the tokens is a real one, with their sums in memory. The registers hold the run's codes, and
-//!   one copy of the code serves every count.
+//! - One, two and four tokens have code of their own, with their sums in registers. Other counts share a real loop
+//!   over the tokens, with their sums in memory and the run's codes in registers.
 
 use super::prefetch::Refetch;
 use super::sums::{BlockSums, Inputs, Scaling};
-use super::{Panel, Prefetcher, Product, Stored};
+use super::{FEW, Panel, Prefetcher, Product, Stored};
 use crate::SPAN;
 use crate::activation::Record;
 use crate::format::unpack::{HasScheme, Sink};
@@ -33,7 +33,7 @@ fn read_ahead(weights: &[u8]) {
     core::hint::black_box(weights.as_chunks::<64>().0.iter().fold(0, |bits, line| bits | line[0]));
 }
 
-/// Takes up to `MOST` tokens.
+/// Takes exactly `MOST` tokens, or any number up to it if that is [`FEW`].
 #[inline(always)]
 pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>, const MOST: usize>(
     isa: I,
@@ -42,7 +42,7 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>, const MOST: usize>(
     let scheme = P::Format::SCHEME;
     let (blocks, per_span) = (matrix.columns() / scheme.width, SPAN / scheme.width);
     let records: &[[Record; 1]] = bytemuck::cast_slice(input.spans);
-    let tokens = if MOST == 1 { 1 } else { input.tokens };
+    let tokens = if MOST < FEW { MOST } else { input.tokens };
     let (row_bytes, span_bytes) = (blocks * P::BLOCK_BYTES / I::LANES, per_span * P::BLOCK_BYTES / I::LANES);
     let first = rows.start / I::LANES * I::LANES;
     let lead = PREFETCH_LEAD + if P::SEQUENTIAL { 0 } else { blocks * P::BLOCK_BYTES };
@@ -60,7 +60,7 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>, const MOST: usize>(
             [Running::<I, P::Format> { sums: BlockSums::new(isa), total: isa.floats(0.0) }; MOST];
         // If the compiler knew how few they are, it would copy each loop over them that many times.
         let running =
-            if MOST == 1 { &mut running[..] } else { core::hint::black_box(&mut running[..tokens]) };
+            if MOST < FEW { &mut running[..] } else { core::hint::black_box(&mut running[..tokens]) };
         for (span, records) in records.chunks_exact(running.len()).enumerate() {
             let refetch = Refetch::pays::<I, P>(row_bytes)
                 .then(|| Refetch::during::<I>(bytes, row_bytes, span_bytes, span));

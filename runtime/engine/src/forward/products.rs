@@ -14,7 +14,7 @@ use crate::sync::MaybeSync;
 
 /// One token's input is shared among threads in so many spans.
 const SPANS_PER_GRAIN: usize = 16;
-/// Many tokens' inputs are shared in so many tokens.
+/// Several tokens' inputs are shared in at most so many tokens.
 const TOKENS_PER_GRAIN: usize = 8;
 
 /// The least work, in bytes read, that repays a further claim.
@@ -153,6 +153,7 @@ impl Workers {
         let grain = self.grain(cost, outs.units());
         let outs = outs.with_grain(grain);
 
+        let tokens_per_grain = tokens.div_ceil(self.pool.threads()).clamp(1, TOKENS_PER_GRAIN);
         let mut buffers = self.rounded.iter_mut();
         let rounded: [_; N] = array::from_fn(|k| {
             let (spans, bytes) =
@@ -165,7 +166,7 @@ impl Workers {
             if tokens == 1 {
                 grid.by_rows(SPANS_PER_GRAIN)
             } else {
-                grid.by_columns(TOKENS_PER_GRAIN * bytes)
+                grid.by_columns(tokens_per_grain * bytes)
             }
         });
         let round = |scratch: &mut Scratch, _, mut pieces: [Grid<'_, u8>; N]| {
