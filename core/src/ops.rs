@@ -1,4 +1,4 @@
-//! The operations between matrix products: norms, rotary positions and activations.
+//! The operations between matrix products: norms, rotary positions, activations and recurrences.
 //!
 //! Each returns [`Error::Length`] if its slices do not agree in length.
 
@@ -44,13 +44,22 @@ pub(crate) fn map_vectors<I: Isa>(isa: I, values: &mut [f32], f: impl Fn(Floats<
 
 /// The factor that gives `values` a root mean square of 1, with `epsilon` added to the mean square.
 pub fn inverse_rms(cpu: Cpu, values: &[f32], epsilon: f32) -> f32 {
-    let squares = dispatch!(cpu, |isa| sum_of_squares(isa, values));
+    let squares = dispatch!(cpu, |isa| sum_of_powers::<_, 2>(isa, values));
     // An overflow would otherwise give a factor of zero, and hide the fault.
     if squares.is_finite() { 1.0 / libm::sqrtf(squares / values.len() as f32 + epsilon) } else { f32::NAN }
 }
 
+/// Subtracts their mean from `values`. LayerNorm is this, [`rms_norm`] and a bias.
+pub fn center(cpu: Cpu, values: &mut [f32]) {
+    dispatch!(cpu, |isa| {
+        let mean = sum_of_powers::<_, 1>(isa, values) / values.len() as f32;
+        map!(isa, values, |x| x - mean)
+    });
+}
+
+/// The sum of `values`, or of their squares.
 #[inline(always)]
-fn sum_of_squares<I: Isa>(isa: I, values: &[f32]) -> f32 {
+fn sum_of_powers<I: Isa, const POWER: u8>(isa: I, values: &[f32]) -> f32 {
     let (groups, rest) = values.as_chunks::<SUM_LANES>();
     let mut last = [0.0; SUM_LANES];
     last[..rest.len()].copy_from_slice(rest);
@@ -59,7 +68,7 @@ fn sum_of_squares<I: Isa>(isa: I, values: &[f32]) -> f32 {
         for group in groups {
             for vector in 0..Sum::<I>::VECTORS {
                 let x = isa.load(&group[vector * I::LANES..]);
-                sum.add(vector, x * x);
+                sum.add(vector, if POWER == 2 { x * x } else { x });
             }
         }
     }
@@ -110,6 +119,8 @@ pub enum Gate {
     Silu,
     /// GELU in its tanh form.
     Gelu,
+    /// `1 / (1 + exp(-x))`.
+    Sigmoid,
 }
 
 /// Replaces each of `gates` with its activation times the value in `others`.
@@ -121,8 +132,23 @@ pub fn gate(cpu: Cpu, function: Gate, gates: &mut [f32], others: &[f32]) -> Resu
     dispatch!(cpu, |isa| match function {
         Gate::Silu => map!(isa, gates, others, |x, y| x / (exp(x * -1.0) + 1.0) * y),
         Gate::Gelu => map!(isa, gates, others, |x, y| x / (exp(x * (x * x * CUBIC + LINEAR)) + 1.0) * y),
+        Gate::Sigmoid => map!(isa, gates, others, |x, y| y / (exp(x * -1.0) + 1.0)),
     });
     Ok(())
+}
+
+/// Replaces each value with its GELU in the exact form, which is defined by the error function.
+pub fn gelu(cpu: Cpu, values: &mut [f32]) {
+    // Abramowitz and Stegun's 7.1.26, for the tail of the normal distribution. The series starts at its highest power.
+    const SLOPE: f32 = 0.327_591_1 * core::f32::consts::FRAC_1_SQRT_2;
+    const SERIES: [f32; 5] = [0.530_702_7, -0.726_576, 0.710_706_9, -0.142_248_37, 0.127_414_8];
+    dispatch!(cpu, |isa| map!(isa, values, |x| {
+        // Further out the tail is too small to matter, and would soon be subnormal.
+        let size = x.abs().clamp(0.0, 10.0);
+        let t = isa.floats(1.0) / (size * SLOPE + 1.0);
+        let series = ((((t * SERIES[0] + SERIES[1]) * t + SERIES[2]) * t + SERIES[3]) * t + SERIES[4]) * t;
+        (x + x.abs()) * 0.5 - size * series * exp(size * size * -0.5)
+    }));
 }
 
 /// Replaces each value with `cap * tanh(value / cap)`. One that is not finite becomes NaN.
@@ -185,6 +211,45 @@ pub fn add_products(cpu: Cpu, sums: &mut [f32], values: &[f32], weights: &[f32])
         for ((sum, value), weight) in sums.iter_mut().zip(values).zip(weights) {
             *sum += value * weight;
         }
+    });
+    Ok(())
+}
+
+/// The values of a head that [`delta_rule`] takes at once. Their part of the state fits the first-level cache.
+pub const DELTA_VALUES: usize = 32;
+
+/// One token's step of the gated delta rule, for some of a head's values, which it replaces with their outputs.
+///
+/// `state` has a row for each element of the key. It is multiplied by `decay`, and then moved by `rate` of
+/// the way to where `key` would recall `values`. The outputs are what `query` recalls after that.
+pub fn delta_rule(
+    cpu: Cpu,
+    state: &mut [[f32; DELTA_VALUES]],
+    [query, key]: [&[f32]; 2],
+    [decay, rate]: [f32; 2],
+    values: &mut [f32; DELTA_VALUES],
+) -> Result<(), Error> {
+    Error::check_length("the query", state.len(), query.len())?;
+    Error::check_length("the key", state.len(), key.len())?;
+    // Each column is summed by itself and in order, so the compiler may vectorise these loops as it likes.
+    dispatch!(cpu, |_isa| {
+        let mut changes = [0.0; DELTA_VALUES];
+        for (row, &key) in state.iter().zip(key) {
+            for column in 0..DELTA_VALUES {
+                changes[column] += row[column] * key;
+            }
+        }
+        for column in 0..DELTA_VALUES {
+            changes[column] = (values[column] - changes[column] * decay) * rate;
+        }
+        let mut outputs = [0.0; DELTA_VALUES];
+        for ((row, &key), &query) in state.iter_mut().zip(key).zip(query) {
+            for column in 0..DELTA_VALUES {
+                row[column] = row[column] * decay + changes[column] * key;
+                outputs[column] += row[column] * query;
+            }
+        }
+        *values = outputs;
     });
     Ok(())
 }

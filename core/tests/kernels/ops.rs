@@ -1,4 +1,4 @@
-//! Norms, activations and RoPE against their definitions in f64.
+//! Norms, activations, RoPE and the delta rule against their definitions in f64.
 
 use quernel_core::Cpu;
 use quernel_core::ops::{self, Gate, Pairing};
@@ -48,6 +48,43 @@ fn gates() {
         |cpu, x, y| ops::gate(cpu, Gate::Gelu, x, y).unwrap(),
         |x, y, i| x[i] / 2.0 * (1.0 + inner(x[i]).tanh()) * y[i],
     );
+    check(|cpu, x, y| ops::gate(cpu, Gate::Sigmoid, x, y).unwrap(), |x, y, i| y[i] / (1.0 + (-x[i]).exp()));
+}
+
+#[test]
+fn gelu() {
+    check(|cpu, x, _| ops::gelu(cpu, x), |x, _, i| x[i] / 2.0 * (1.0 + libm::erf(x[i] / 2f64.sqrt())));
+}
+
+#[test]
+fn center() {
+    check(|cpu, x, _| ops::center(cpu, x), |x, _, i| x[i] - x.iter().sum::<f64>() / x.len() as f64);
+}
+
+#[test]
+fn delta_rule() {
+    const N: usize = ops::DELTA_VALUES;
+    let (rows, decay, rate) = (7, 0.75, 0.5);
+    let [before, query, key, values] =
+        [(1, rows * N), (2, rows), (3, rows), (4, N)].map(|(seed, len)| Random(seed).floats(len));
+    let actual = same_everywhere(|cpu| {
+        let mut all = [&before[..], &values].concat();
+        let (outputs, state) = all.as_chunks_mut().0.split_last_mut().unwrap();
+        ops::delta_rule(cpu, state, [&query, &key], [decay, rate], outputs).unwrap();
+        all
+    });
+    let recall =
+        |column: &[f64], by: &[f32]| column.iter().zip(by).map(|(s, &x)| s * f64::from(x)).sum::<f64>();
+    for (index, &value) in values.iter().enumerate() {
+        let mut column: Vec<f64> = before[index..].iter().step_by(N).map(|&s| f64::from(s * decay)).collect();
+        let change = (f64::from(value) - recall(&column, &key)) * f64::from(rate);
+        column.iter_mut().zip(&key).for_each(|(s, &k)| *s += change * f64::from(k));
+        column.push(recall(&column, &query));
+        for (&actual, expected) in actual[index..].iter().step_by(N).zip(column) {
+            assert!((f64::from(actual) - expected).abs() < 1e-5, "{actual} for {expected}");
+        }
+    }
+    assert!(ops::delta_rule(Cpu::best(), &mut [], [&query, &key], [decay, rate], &mut [0.0; N]).is_err());
 }
 
 #[test]
