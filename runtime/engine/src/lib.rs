@@ -39,7 +39,9 @@ pub use self::workspace::Workspace;
 pub mod internal {
     pub use quernel_base::HAS_STD;
 
-    pub use crate::family::{Checkpoint, FAMILIES, Family, HAS_WINDOWS, ROTATES_HALVES};
+    pub use crate::family::{
+        AttentionGate, Checkpoint, Experts, FAMILIES, Family, HAS_WINDOWS, ROTATES_HALVES,
+    };
     pub use crate::file::{Bytes, SHARD_KEYS, container};
     pub use crate::model::{LARGEST_HEAD, MOST_LAYERS, yarn_sharpening};
 }

@@ -37,4 +37,11 @@ pub enum StateError {
          another state file"
     )]
     WrongCacheType { saved: CacheType, wanted: CacheType },
+    /// The model has LongRoPE, and the state is from a context on the other side of the size that picks its table.
+    #[error(
+        "the state is from a context of {} {limit} tokens, for which this model encodes positions differently; \
+         use such a context size, or another state file",
+        if *was_longer { "over" } else { "at most" }
+    )]
+    WrongContextSize { limit: usize, was_longer: bool },
 }

@@ -1,8 +1,8 @@
-//! Gemma 4's dense text models.
+//! Gemma 4's text models, with and without experts.
 
 use quernel_core::ops::Gate;
 
-use super::{Checkpoint, Family};
+use super::{Checkpoint, Experts, Family};
 
 pub(super) const FAMILY: Family = Family {
     name: "gemma4",
@@ -14,8 +14,10 @@ pub(super) const FAMILY: Family = Family {
     normalizes_values: true,
     has_post_norms: true,
     keys_may_be_values: true,
+    experts: Some(Experts::BesideDense),
     has_windows: true,
     needs_window_pattern: true,
+    windows_have_own_rope: true,
     windows_have_own_heads: true,
     has_layer_inputs: true,
     checkpoint: Checkpoint {

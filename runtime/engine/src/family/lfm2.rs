@@ -1,6 +1,6 @@
 //! LFM2, in which most layers are short gated convolutions.
 
-use super::{Checkpoint, Family};
+use super::{Checkpoint, Experts, Family};
 
 pub(super) const FAMILY: Family = Family {
     name: "lfm2",
@@ -27,3 +27,6 @@ pub(super) const FAMILY: Family = Family {
     },
     ..Family::PLAIN
 };
+
+pub(super) const WITH_EXPERTS: Family =
+    Family { name: "lfm2moe", experts: Some(Experts::Alone), has_windows: false, ..FAMILY };

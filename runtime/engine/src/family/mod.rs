@@ -3,11 +3,19 @@
 //! Each family is a file that states how it differs from [`Family::PLAIN`]. The fields are independent, and no
 //! code asks which family it has.
 
+mod checkpoint;
+mod gemma3;
 mod gemma4;
+mod granite;
 mod lfm2;
+mod lfm3;
 mod llama;
+mod mistral3;
+mod phi3;
 mod qwen2;
 mod qwen3;
+mod qwen35;
+mod smollm3;
 
 use quernel_base::error::Error;
 use quernel_base::keys::TypedKeys;
@@ -15,10 +23,27 @@ use quernel_base::prelude::*;
 use quernel_base::printable::quoted;
 use quernel_core::ops::{Gate, Pairing};
 
+pub use self::checkpoint::Checkpoint;
 use crate::file::{ModelFile, container};
 
 /// Every family.
-pub const FAMILIES: &[Family] = &[llama::FAMILY, qwen2::FAMILY, qwen3::FAMILY, lfm2::FAMILY, gemma4::FAMILY];
+pub const FAMILIES: &[Family] = &[
+    llama::FAMILY,
+    qwen2::FAMILY,
+    qwen3::FAMILY,
+    lfm2::FAMILY,
+    gemma4::FAMILY,
+    gemma3::FAMILY,
+    smollm3::FAMILY,
+    granite::FAMILY,
+    mistral3::FAMILY,
+    phi3::FAMILY,
+    qwen35::FAMILY,
+    lfm3::FAMILY,
+    qwen3::WITH_EXPERTS,
+    qwen35::WITH_EXPERTS,
+    lfm2::WITH_EXPERTS,
+];
 
 /// The usual name of the norm before the head.
 pub(crate) const FINAL_NORM: &str = "output_norm.weight";
@@ -39,10 +64,18 @@ pub struct Family {
     pub gate: Gate,
     /// The tensor of the norm before the head. A file may also give it the usual name, as Ollama's do.
     pub final_norm: &'static str,
+    /// The tensor of the norm before the feed-forward network.
+    pub feed_forward_norm: &'static str,
+    /// Whether keys state multipliers of the embedding and of what layers add, and a divisor of the logits.
+    pub has_multipliers: bool,
     /// Whether the embedding is multiplied by the root of its width.
     pub scales_embedding: bool,
     /// Whether attention scores are divided by the root of the head size.
     pub scales_scores: bool,
+    /// The layers of the one model whose head size counts as its width over its heads there. No key says so.
+    pub layers_if_scores_follow_width: Option<usize>,
+    /// Whether a key may make the scores grow with each original context that a query is past.
+    pub sharpens_late_queries: bool,
     /// Whether each layer ends by multiplying the residual stream by a number.
     pub scales_layers: bool,
     /// Whether each query and key head has an RMS norm.
@@ -51,51 +84,60 @@ pub struct Family {
     pub normalizes_values: bool,
     /// Whether what a layer adds to the residual stream has an RMS norm.
     pub has_post_norms: bool,
+    /// Whether a model may lack all of those.
+    pub may_lack_post_norms: bool,
+    /// What the result of attention is multiplied by the sigmoid of.
+    pub attention_gate: Option<AttentionGate>,
+    /// Whether one matrix has the rows of the network's gate, and then those of up.
+    pub fuses_gate_and_up: bool,
     /// Whether a layer without a value matrix uses its keys as values.
     pub keys_may_be_values: bool,
     /// Whether a layer without KV heads is a short convolution.
     pub has_convolutions: bool,
+    /// Whether most layers are gated delta-nets, and further ones may predict later tokens.
+    pub has_delta_nets: bool,
+    /// How experts are arranged, in the layers that have a router.
+    pub experts: Option<Experts>,
     /// Whether a file's window keys count. Some files of the other families have them, and run without a window.
     pub has_windows: bool,
     /// Whether some layers have a sliding window, so that a model has to say which.
     pub needs_window_pattern: bool,
-    /// Whether layers with a window have a head size and a RoPE of their own.
+    /// By default one layer in so many has no window, and a file may state such a period in place of a list.
+    pub window_period: Option<usize>,
+    /// Whether layers with a window have a RoPE of their own, which is never scaled.
+    pub windows_have_own_rope: bool,
+    /// Whether they also have a head size of their own.
     pub windows_have_own_heads: bool,
+    /// By default one layer in so many has no RoPE, and a file may list which.
+    pub ropeless_period: Option<usize>,
+    /// Whether `rope.scaling.finetuned` says if there is any RoPE.
+    pub has_rope_switch: bool,
+    /// Whether RoPE may have one table of divisors for short contexts and another for long ones.
+    pub has_long_rope: bool,
     /// Whether a second embedding may give each layer an input of its own.
     pub has_layer_inputs: bool,
     /// How its Hugging Face checkpoints put things.
     pub checkpoint: Checkpoint,
 }
 
-/// The names and defaults of a family's checkpoints.
-#[derive(Clone, Copy, Debug)]
-pub struct Checkpoint {
-    /// Its further `model_type`s.
-    pub other_types: &'static [&'static str],
-    /// Whether q, k and v may have biases that `config.json` does not announce.
-    pub has_biases: bool,
-    /// The key in `config.json` of the norms' epsilon, and its default.
-    pub epsilon: (&'static str, f32),
-    /// The default of `rope_theta`.
-    pub rope_base: f32,
-    /// The kinds of RoPE scaling that its GGUF files can state.
-    pub rope_scalings: &'static [&'static str],
-    /// What GGUF calls its tokenizer, where the tokenizer's own description would suggest another name.
-    pub tokenizer: Option<&'static str>,
-    /// The tensors that are not named as in Llama: the name in GGUF, and that in a checkpoint.
-    pub tensor_names: &'static [(&'static str, &'static str)],
+/// Where the gate on the result of attention comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AttentionGate {
+    /// Each head's rows of the query matrix are followed by as many for its gates.
+    AfterEachQuery,
+    /// A matrix of its own has a row for each head.
+    OneForEachHead,
 }
 
-impl Checkpoint {
-    const PLAIN: Self = Self {
-        other_types: &[],
-        has_biases: false,
-        epsilon: ("rms_norm_eps", 1e-6),
-        rope_base: 1e4,
-        rope_scalings: &[],
-        tokenizer: None,
-        tensor_names: &[],
-    };
+/// What stands beside the experts that a router chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Experts {
+    /// Nothing.
+    Alone,
+    /// An expert that every token uses, behind a sigmoid.
+    WithShared,
+    /// The dense network. It, the experts and the router each have their own norms.
+    BesideDense,
 }
 
 impl Family {
@@ -105,17 +147,31 @@ impl Family {
         pairing: Pairing::Halves,
         gate: Gate::Silu,
         final_norm: FINAL_NORM,
+        feed_forward_norm: "ffn_norm",
+        has_multipliers: false,
         scales_embedding: false,
         scales_scores: true,
+        layers_if_scores_follow_width: None,
+        sharpens_late_queries: false,
         scales_layers: false,
         normalizes_heads: false,
         normalizes_values: false,
         has_post_norms: false,
+        may_lack_post_norms: false,
+        attention_gate: None,
+        fuses_gate_and_up: false,
         keys_may_be_values: false,
         has_convolutions: false,
+        has_delta_nets: false,
+        experts: None,
         has_windows: false,
         needs_window_pattern: false,
+        window_period: None,
+        windows_have_own_rope: false,
         windows_have_own_heads: false,
+        ropeless_period: None,
+        has_rope_switch: false,
+        has_long_rope: false,
         has_layer_inputs: false,
         checkpoint: Checkpoint::PLAIN,
     };
@@ -132,15 +188,21 @@ impl Family {
 
     pub(crate) fn of(file: &ModelFile) -> Result<Self, Error> {
         let name: &str = file.required(container::architecture_key(file))?;
-        if file.optional::<usize>(&format!("{name}.expert_count"))?.is_some_and(|experts| experts > 0) {
-            let what = format!("the mixture-of-experts model {}", quoted(name));
-            return Err(Error::Unsupported { what, supported: format!("dense models of {}", Self::names()) });
-        }
         let found = *Self::named(name).ok_or_else(|| Error::Unsupported {
             what: format!("the architecture {}", quoted(name)),
             supported: Self::names(),
         })?;
+        let has_experts =
+            file.optional::<usize>(&format!("{name}.expert_count"))?.is_some_and(|count| count > 0);
+        if has_experts && found.experts.is_none() {
+            let others = FAMILIES.iter().filter(|family| family.experts.is_some()).map(|family| family.name);
+            return Err(Error::Unsupported {
+                what: format!("the mixture-of-experts model {}", quoted(name)),
+                supported: format!("experts in {}", others.collect::<Vec<_>>().join(", ")),
+            });
+        }
         Ok(Self {
+            experts: found.experts.filter(|_| has_experts),
             pairing: if file.optional(ROTATES_HALVES)? == Some(true) {
                 Pairing::Halves
             } else {

@@ -3,13 +3,14 @@
 use core::ops::Range;
 
 use quernel_base::error::checked;
-use quernel_core::ops::{self, Pairing};
+use quernel_core::ops::{self, Gate};
 use quernel_core::work::{Grid, Phase};
 use quernel_core::{Attention as Kernel, Cpu, PIECE};
 
 use super::buffers::{SPLIT_TOKENS, TILE_TOKENS};
+use super::results::Results;
 use super::workers::{Scratch, Workers};
-use crate::model::graph::{Attention, Projection};
+use crate::model::graph::{Attention, OutputGate, Projection, Rope};
 use crate::sequence::cache::LayerCache;
 
 /// One layer's attention, for one sequence's tokens.
@@ -19,13 +20,9 @@ pub(super) struct Attend<'a> {
     pub kernel: Kernel,
     pub cpu: Cpu,
     pub epsilon: f32,
-    pub pairing: Pairing,
-    /// The positions that `rotations` and `products` have a row for.
-    pub batch: Range<usize>,
-    /// The last positions of the batch: those that need a result.
-    pub wanted: Range<usize>,
-    pub rotations: &'a [f32],
-    pub products: [&'a [f32]; 3],
+    /// With a row of cosines and sines for each position of the batch.
+    pub rope: Option<(&'a Rope, &'a [f32])>,
+    pub inputs: &'a Results<'a>,
 }
 
 impl Attend<'_> {
@@ -37,17 +34,18 @@ impl Attend<'_> {
         partial_states: &mut [f32],
         out: &mut [f32],
     ) {
-        let (shape, tokens) = (self.layer.shape, self.wanted.len());
+        let (shape, tokens) = (self.layer.shape, self.inputs.wanted.len());
         let (kernel, group_width) = (self.kernel, shape.group * shape.size);
         let Workers { pool, scratch, .. } = workers;
-        let pieces = self.pieces(&self.wanted);
+        let pieces = self.pieces(&self.inputs.wanted);
         let ring = Grid::new(&mut cache.bytes, cache.slots / PIECE, shape.kv_heads * kernel.piece_bytes());
-        let heads_per_grain = if self.batch.len() <= SPLIT_TOKENS { shape.kv_heads } else { 1 };
+        let heads_per_grain = if self.inputs.batch.len() <= SPLIT_TOKENS { shape.kv_heads } else { 1 };
         let ring = ring.by_columns(kernel.piece_bytes()).with_grain(heads_per_grain);
         let store = |scratch: &mut Scratch, heads, ring: Grid<'_, u8>| self.store(scratch, heads, ring);
         // Reading a cached half costs as much as multiplying it with about four queries.
         let cached = (pieces.len() * shape.kv_heads * kernel.piece_bytes()) as u64;
-        let cost = cached + cached * (tokens * shape.group) as u64 / 4 + self.batch.len() as u64 * 4096;
+        let cost =
+            cached + cached * (tokens * shape.group) as u64 / 4 + self.inputs.batch.len() as u64 * 4096;
         let out = Grid::new(out, tokens, shape.query_width());
 
         let states_len = tokens * shape.group * kernel.state_len();
@@ -61,7 +59,8 @@ impl Attend<'_> {
                 store,
                 out.by_tiles(TILE_TOKENS, group_width),
                 |scratch, cache, _, out| {
-                    let (first, head) = (self.wanted.start + out.origin().0, out.origin().1 / group_width);
+                    let (first, head) =
+                        (self.inputs.wanted.start + out.origin().0, out.origin().1 / group_width);
                     let positions = first..first + out.rows();
                     let queries = self.prepare_queries(head, positions.clone(), &mut scratch.queries);
                     let states = &mut scratch.states[..positions.len() * shape.group * kernel.state_len()];
@@ -69,7 +68,7 @@ impl Attend<'_> {
                     for piece in self.pieces(&positions) {
                         self.attend(cache, head, piece, &positions, queries, states);
                     }
-                    self.finish(states, out);
+                    self.finish(states, &mut scratch.row, out);
                 },
             );
             return;
@@ -81,10 +80,11 @@ impl Attend<'_> {
             for (unit, states) in units.zip(states.rows_mut()) {
                 let (head, piece) = (unit / pieces.len(), pieces.start + unit % pieces.len());
                 if prepared.0 != head {
-                    prepared = (head, self.prepare_queries(head, self.wanted.clone(), &mut scratch.queries));
+                    prepared =
+                        (head, self.prepare_queries(head, self.inputs.wanted.clone(), &mut scratch.queries));
                 }
                 checked(kernel.start(states));
-                self.attend(cache, head, piece, &self.wanted, prepared.1, states);
+                self.attend(cache, head, piece, &self.inputs.wanted, prepared.1, states);
             }
         });
         let cost = (shape.kv_heads * pieces.len() * states_len * size_of::<f32>()) as u64;
@@ -98,7 +98,7 @@ impl Attend<'_> {
                     checked(kernel.merge(state, next));
                 }
             }
-            self.finish(states, out);
+            self.finish(states, &mut scratch.row, out);
         });
     }
 
@@ -118,21 +118,20 @@ impl Attend<'_> {
 
     /// Copies one head of a projection at `position` to `out`, with its norm.
     fn take_head(&self, projection: &Projection, position: usize, head: usize, out: &mut [f32]) {
-        let row = (position - self.batch.start) * self.layer.products[projection.product].rows;
-        let start = row + projection.first_row + head * out.len();
-        out.copy_from_slice(&self.products[projection.product][start..][..out.len()]);
+        out.copy_from_slice(self.inputs.head(projection.part, position, head, out.len()));
         if let Some(norm) = &projection.norm {
             checked(ops::rms_norm(self.cpu, out, norm, self.epsilon));
         }
     }
 
     fn rotate(&self, position: usize, head: &mut [f32]) {
-        let len = self.rotations.len() / self.batch.len();
+        let Some((rope, rotations)) = self.rope else { return };
+        let len = 2 * rope.frequencies.len();
         checked(ops::rope(
             self.cpu,
-            self.pairing,
+            rope.pairing,
             head,
-            &self.rotations[(position - self.batch.start) * len..][..len],
+            &rotations[(position - self.inputs.batch.start) * len..][..len],
         ));
     }
 
@@ -141,7 +140,7 @@ impl Attend<'_> {
         let (Some([keys, values]), shape) = (&self.layer.cached, self.layer.shape) else { return };
         let (key, value) = scratch.row[..2 * shape.size].split_at_mut(shape.size);
         for (index, head) in heads.enumerate() {
-            for position in self.batch.clone() {
+            for position in self.inputs.batch.clone() {
                 self.take_head(keys, position, head, key);
                 self.rotate(position, key);
                 self.take_head(values, position, head, value);
@@ -167,6 +166,9 @@ impl Attend<'_> {
             for (member, query) in group.chunks_exact_mut(shape.size).enumerate() {
                 self.take_head(&self.layer.query, position, kv_head * shape.group + member, query);
                 self.rotate(position, query);
+                if let Some(sharpening) = self.layer.sharpening {
+                    ops::scale(self.cpu, query, sharpening.at(position));
+                }
             }
         }
         self.kernel.prepare(out, self.layer.score_scale);
@@ -195,11 +197,33 @@ impl Attend<'_> {
         checked(self.kernel.attend(bytes(piece), upcoming, queries, &visible, states));
     }
 
-    fn finish(&self, states: &[f32], mut out: Grid<'_, f32>) {
-        let shape = self.layer.shape;
-        let heads = out.rows_mut().flat_map(|row| row.chunks_exact_mut(shape.size));
-        for (state, out) in states.chunks_exact(self.kernel.state_len()).zip(heads) {
-            checked(self.kernel.finish(state, out));
+    /// Writes the results of `states` to `out`, through the gate if there is one. `spare` has room for a head.
+    fn finish(&self, states: &[f32], spare: &mut [f32], mut out: Grid<'_, f32>) {
+        let (size, (first_row, first_column)) = (self.layer.shape.size, out.origin());
+        let (mut states, result) = (states.chunks_exact(self.kernel.state_len()), &mut spare[..size]);
+        for (position, row) in (self.inputs.wanted.start + first_row..).zip(out.rows_mut()) {
+            for ((head, out), state) in
+                (first_column / size..).zip(row.chunks_exact_mut(size)).zip(&mut states)
+            {
+                match self.layer.gate {
+                    None => {
+                        checked(self.kernel.finish(state, out));
+                        continue;
+                    }
+                    Some(OutputGate::EachValue(part)) => {
+                        out.copy_from_slice(self.inputs.head(part, position, head, size))
+                    }
+                    Some(OutputGate::EachHead(part)) => {
+                        out.fill(self.inputs.head(part, position, head, 1)[0])
+                    }
+                }
+                // The sigmoid of an infinity would hide the fault.
+                if !ops::are_finite(self.cpu, out) {
+                    out.fill(f32::NAN);
+                }
+                checked(self.kernel.finish(state, result));
+                checked(ops::gate(self.cpu, Gate::Sigmoid, out, result));
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use quernel_base::error::Error;
 use quernel_base::prelude::*;
 use quernel_core::PIECE;
 
-use crate::model::graph::{Graph, Heads, Mixer};
+use crate::model::graph::{DeltaNet, Graph, Heads, MOST_PRODUCTS};
 use crate::os::buffer::Buffer;
 
 /// The most positions whose logits are computed at once.
@@ -48,11 +48,16 @@ pub(super) struct Buffers {
     /// What a layer adds to the stream, where that has a norm.
     pub update: Floats,
     /// The results of a mixer's products: queries, keys and values, or all of its inputs in the first.
-    pub products: [Floats; 3],
-    /// The result of attention or a convolution.
+    pub products: [Floats; MOST_PRODUCTS],
+    /// A delta-net's queries, keys and values, after its convolution.
+    pub convolved: Floats,
+    /// The result of a mixer.
     pub mixed: Floats,
-    /// The inner layer of a feed-forward network.
+    /// The inner layer of a feed-forward network, or that of each chosen expert.
     pub hidden: Floats,
+    /// A row for each chosen expert.
+    pub expert_results: Floats,
+    pub shared_gates: Floats,
     pub layer_inputs: Floats,
     /// The cosines and sines of each RoPE.
     pub rotations: Vec<Floats>,
@@ -64,26 +69,29 @@ pub(super) struct Buffers {
 
 /// The largest `size` of any attention layer.
 pub(super) fn largest_of_heads(graph: &Graph, size: impl Fn(&Heads) -> usize) -> usize {
-    let of = |mixer: &Mixer| if let Mixer::Attention(attention) = mixer { size(&attention.shape) } else { 0 };
-    graph.layers.iter().map(|layer| of(&layer.mixer)).max().unwrap_or(0)
+    graph.largest(|layer| layer.mixer.heads().map(&size))
 }
 
 impl Buffers {
     pub fn new(graph: &Graph, capacity: usize, batch: usize) -> Result<Self, Error> {
         let rows = |columns| Floats::new(batch, columns);
-        let query_width = largest_of_heads(graph, Heads::query_width);
-        let product = |index: usize| {
-            let all = graph.layers.iter().filter_map(|layer| layer.mixer.products().get(index));
-            rows(all.map(|weights| weights.rows).fold(0, usize::max))
-        };
+        let product =
+            |index: usize| rows(graph.largest(|layer| Some(layer.mixer.products().get(index)?.rows)));
+        let hidden = graph.largest(|layer| Some(layer.feed_forward.network()?.gate.rows));
+        let expert_hidden =
+            graph.largest(|layer| layer.feed_forward.mixture().map(|it| it.router.chosen * it.gate.rows));
+        let chosen = graph.largest(|layer| Some(layer.feed_forward.mixture()?.router.chosen));
         let states = largest_of_heads(graph, |heads| heads.kv_heads * heads.group * heads.kernel.state_len());
         let slice = graph.layer_inputs.as_ref().map_or(0, |inputs| inputs.norm.len());
         Ok(Self {
             stream: rows(graph.width)?,
             update: rows(graph.width)?,
-            products: [product(0)?, product(1)?, product(2)?],
-            mixed: rows(query_width.max(graph.width))?,
-            hidden: rows(graph.layers.iter().map(|layer| layer.gate.rows).fold(slice, usize::max))?,
+            products: [product(0)?, product(1)?, product(2)?, product(3)?],
+            convolved: rows(graph.largest(|layer| layer.mixer.delta_net().map(DeltaNet::channels)))?,
+            mixed: rows(graph.largest(|layer| Some(layer.mixer_output.weights.columns)))?,
+            hidden: rows(hidden.max(expert_hidden).max(slice))?,
+            expert_results: rows(chosen * graph.width)?,
+            shared_gates: rows(1)?,
             layer_inputs: rows(slice * graph.layers.len())?,
             rotations: graph
                 .ropes

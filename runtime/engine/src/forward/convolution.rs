@@ -1,11 +1,12 @@
-//! LFM2's short convolution on the pool, with threads sharing its channels.
+//! Causal, depthwise convolutions, and LFM2's gated one on the pool, with threads sharing its channels.
 
 use core::ops::Range;
 
 use quernel_base::error::checked;
-use quernel_core::ops;
 use quernel_core::work::Grid;
+use quernel_core::{Cpu, ops};
 
+use super::results::Results;
 use super::workers::Workers;
 use crate::model::graph::Convolution;
 use crate::sequence::cache::LayerCache;
@@ -13,42 +14,61 @@ use crate::sequence::cache::LayerCache;
 /// Channels that a thread takes at a time.
 const CHANNELS: usize = 256;
 
-/// Caches every position of `batch`, whose B, C and X are the rows of `inputs`, and writes a row to `out`
-/// for each of its `wanted` last ones.
+/// The latest inputs of a convolution, a row for each position.
+pub(super) fn ring_of(cache: &mut LayerCache, width: usize) -> Grid<'_, f32> {
+    Grid::new(bytemuck::cast_slice_mut::<u8, f32>(&mut cache.bytes), cache.slots, width)
+}
+
+pub(super) fn columns_of(grid: &Grid<'_, f32>) -> Range<usize> {
+    grid.origin().1..grid.origin().1 + grid.columns()
+}
+
+/// The convolution at `position`, for those of all `width` channels that `ring` has.
+pub(super) fn sum_taps(
+    cpu: Cpu,
+    taps: &[f32],
+    width: usize,
+    ring: &Grid<'_, f32>,
+    position: usize,
+    sums: &mut [f32],
+) {
+    sums.fill(0.0);
+    for (tap, weights) in taps.chunks_exact(width).enumerate() {
+        if let Some(earlier) = (position + tap + 1).checked_sub(taps.len() / width) {
+            checked(ops::add_products(
+                cpu,
+                sums,
+                ring.row(earlier % ring.rows()),
+                &weights[columns_of(ring)],
+            ));
+        }
+    }
+}
+
+/// Caches every position of `inputs`, which are B, C and X, and writes a row to `out` for each that is wanted.
 pub(super) fn convolve(
     workers: &mut Workers,
     layer: &Convolution,
     cache: &mut LayerCache,
-    inputs: &[f32],
-    [batch, wanted]: [Range<usize>; 2],
+    inputs: &Results<'_>,
     out: &mut [f32],
 ) {
-    let (cpu, width) = (workers.cpu, layer.input.columns);
-    let taps = layer.taps.len() / width;
-    let ring = Grid::new(bytemuck::cast_slice_mut::<u8, f32>(&mut cache.bytes), cache.slots, width);
-    let outputs = (ring.by_columns(CHANNELS), Grid::new(out, wanted.len(), width).by_columns(CHANNELS));
-    let cost = (batch.len() * width * size_of::<f32>()) as u64 * (4 + taps as u64);
+    let (cpu, width, Results { batch, wanted, .. }) = (workers.cpu, layer.input.columns, inputs);
+    let outputs = (
+        ring_of(cache, width).by_columns(CHANNELS),
+        Grid::new(out, wanted.len(), width).by_columns(CHANNELS),
+    );
+    let cost = (batch.len() * size_of::<f32>()) as u64 * (4 * width + layer.taps.len()) as u64;
     workers.pool.run(cost, &mut workers.scratch, outputs, |_, _, (mut ring, mut out)| {
-        let (slots, channels) = (ring.rows(), ring.origin().1..ring.origin().1 + ring.columns());
-        for (position, inputs) in batch.clone().zip(inputs.chunks_exact(3 * width)) {
-            let [b, c, x] = [0, 1, 2].map(|part| &inputs[part * width..][channels.clone()]);
+        let (slots, channels) = (ring.rows(), columns_of(&ring));
+        for position in batch.clone() {
+            let [b, c, x] = [0, 1, 2].map(|part| &inputs.row(0, position)[part * width..][channels.clone()]);
             let gated = ring.row_mut(position % slots);
             gated.copy_from_slice(b);
             checked(ops::weigh(cpu, gated, 1.0, x));
             let Some(row) = position.checked_sub(wanted.start) else { continue };
-            let sums = out.row_mut(row);
-            sums.fill(0.0);
-            for (tap, weights) in layer.taps.chunks_exact(width).enumerate() {
-                if let Some(earlier) = (position + tap + 1).checked_sub(taps) {
-                    checked(ops::add_products(
-                        cpu,
-                        sums,
-                        ring.row(earlier % slots),
-                        &weights[channels.clone()],
-                    ));
-                }
-            }
-            checked(ops::weigh(cpu, sums, 1.0, c));
+            sum_taps(cpu, &layer.taps, width, &ring, position, out.row_mut(row));
+            checked(ops::weigh(cpu, out.row_mut(row), 1.0, c));
         }
     });
 }

@@ -3,9 +3,14 @@
 mod attention;
 mod buffers;
 mod convolution;
+mod delta_net;
+mod experts;
+mod feed_forward;
 mod pass;
 mod products;
 mod profile;
+mod results;
+mod routing;
 mod workers;
 
 pub(crate) use self::buffers::LOGIT_ROWS;

@@ -3,7 +3,6 @@
 //! Every buffer has a row for each token of a step, one segment after another. Products and norms run over all
 //! rows at once, and give a row the same bits whatever shares its call. Only the mixers see segments.
 
-use core::array;
 use core::f32::consts::FRAC_1_SQRT_2;
 use core::ops::Range;
 
@@ -14,11 +13,15 @@ use quernel_core::ops;
 use super::attention::Attend;
 use super::buffers::Buffers;
 use super::convolution::convolve;
+use super::delta_net::Recur;
+use super::feed_forward::{Feed, add_residual};
 use super::products::Input;
 use super::profile::{Profile, Step};
+use super::results::Results;
+use super::routing::Routes;
 use super::workers::{Observer, Workers};
 use crate::model::Model;
-use crate::model::graph::{Graph, Layer, LayerInput, LayerInputs, Mixer, Residual};
+use crate::model::graph::{Graph, Layer, LayerInput, LayerInputs, Mixer};
 use crate::os::buffer::room_for;
 use crate::sequence::Sequence;
 
@@ -70,12 +73,21 @@ impl Rows {
     }
 }
 
+/// What a row of the buffers stands for.
+#[derive(Clone, Copy)]
+struct Row {
+    token: u32,
+    position: usize,
+    /// Whether its sequence has LongRoPE's long frequencies.
+    is_long: bool,
+}
+
 /// Everything that a forward pass writes, but for the sequences' caches.
 pub(crate) struct Pass {
     workers: Workers,
     buffers: Buffers,
-    /// The token and the position of each row.
-    inputs: Vec<(u32, usize)>,
+    routes: Routes,
+    inputs: Vec<Row>,
     pub profile: Profile,
 }
 
@@ -85,6 +97,7 @@ impl Pass {
         Ok(Self {
             workers: Workers::new(model, batch)?,
             buffers: Buffers::new(model.graph(), capacity, batch)?,
+            routes: Routes::new(model.graph(), batch)?,
             inputs: room_for(batch)?,
             profile: Profile::default(),
         })
@@ -99,8 +112,13 @@ impl Pass {
         self.profile.resume();
         self.inputs.clear();
         for Segment { sequence, positions, .. } in segments {
-            let tokens = &sequences.at(*sequence).tokens()[positions.clone()];
-            self.inputs.extend(tokens.iter().copied().zip(positions.clone()));
+            let sequence = sequences.at(*sequence);
+            let (tokens, is_long) = (sequence.tokens(), sequence.is_long());
+            self.inputs.extend(positions.clone().map(|position| Row {
+                token: tokens[position],
+                position,
+                is_long,
+            }));
         }
         self.embed(graph);
         self.profile.ended(Step::Embedding);
@@ -128,7 +146,8 @@ impl Pass {
                 &mut stream[..tokens * graph.width],
             );
             self.profile.ended(Step::MixerOutput);
-            self.feed_forward(graph, layer, tokens);
+            let Self { workers, buffers, routes, profile, .. } = self;
+            Feed { graph, workers, buffers, routes, profile, tokens }.run(&layer.feed_forward);
             if let Some(input) = &layer.input {
                 self.add_layer_input(graph, input, index, tokens);
             }
@@ -165,12 +184,15 @@ impl Pass {
         let (inputs, count) = (&self.inputs, self.inputs.len());
         let (cpu, embedding) = (workers.cpu, graph.embedding.matrix());
         workers.for_each_token(stream, count, graph.width, 8, |_, index, row| {
-            checked(embedding.decode_row(inputs[index].0 as usize, row));
+            checked(embedding.decode_row(inputs[index].token as usize, row));
             ops::scale(cpu, row, graph.embedding_scale);
         });
         for (rope, rotations) in graph.ropes.iter().zip(rotations) {
             workers.for_each_token(rotations, count, 2 * rope.frequencies.len(), 32, |_, index, row| {
-                checked(ops::rope_turns(inputs[index].1, &rope.frequencies, row));
+                let Row { position, is_long, .. } = inputs[index];
+                let frequencies =
+                    rope.long_frequencies.as_ref().filter(|_| is_long).unwrap_or(&rope.frequencies);
+                checked(ops::rope_turns(position, frequencies, row));
                 if rope.magnitude != 1.0 {
                     ops::scale(cpu, row, rope.magnitude);
                 }
@@ -184,14 +206,14 @@ impl Pass {
             row.chunks_mut(norm.len())
                 .for_each(|slice| checked(ops::rms_norm(cpu, slice, norm, graph.epsilon)));
             let looked_up = &mut scratch.row[..table.columns];
-            checked(table.matrix().decode_row(inputs[index].0 as usize, looked_up));
+            checked(table.matrix().decode_row(inputs[index].token as usize, looked_up));
             ops::scale(cpu, looked_up, libm::sqrtf(norm.len() as f32));
             checked(ops::add(cpu, row, looked_up));
             ops::scale(cpu, row, FRAC_1_SQRT_2);
         });
     }
 
-    /// Attention or a convolution: caches the `inputs` rows of the stream, and writes the `outputs` to `mixed`.
+    /// Runs a layer's mixer: caches the `inputs` rows of the stream, and writes the `outputs` to `mixed`.
     fn mix(
         &mut self,
         graph: &Graph,
@@ -201,10 +223,11 @@ impl Pass {
         [inputs, outputs]: [Rows; 2],
     ) {
         let Self { workers, buffers, profile, .. } = self;
-        let Buffers { stream, products, mixed, rotations, partial_states, .. } = buffers;
+        let Buffers { stream, products, mixed, rotations, partial_states, convolved, .. } = buffers;
         let input = Input { values: stream, tokens: inputs.count(segments), norm: Some(&layer.mixer_norm) };
-        let [first, second, third] = products;
+        let [first, second, third, fourth] = products;
         match layer.mixer.products() {
+            [q, k, v, gate] => workers.project(input, [q, k, v, gate], [first, second, third, fourth]),
             [q, k, v] => workers.project(input, [q, k, v], [first, second, third]),
             [q, k] => workers.project(input, [q, k], [first, second]),
             only => workers.project(input, [&only[0]], [first]),
@@ -213,39 +236,36 @@ impl Pass {
 
         let (mut row, mut out_row) = (0, 0);
         for segment in segments.iter().filter(|segment| !segment.rows(inputs).is_empty()) {
-            let (batch, wanted) = (segment.rows(inputs), segment.rows(outputs));
+            let positions = [inputs, outputs].map(|rows| segment.rows(rows));
+            let inputs = &Results::new(products, layer.mixer.products(), row, positions);
             let sequence = sequences.at(segment.sequence);
-            let (cache_type, cache) =
-                (sequence.cache_type(), &mut sequence.caches.layers[layer.mixer.cache()]);
+            let (cache_type, caches) =
+                (sequence.cache_type(), &mut sequence.caches.layers[layer.mixer.caches()]);
             let out = &mut mixed[out_row * layer.mixer_output.weights.columns..];
-            let rows = row..row + batch.len();
-            (row, out_row) = (rows.end, out_row + wanted.len());
-            let of = |width: usize| rows.start * width..rows.end * width;
-            let results = array::from_fn(|index| {
-                &products[index][of(layer.mixer.products().get(index).map_or(0, |weights| weights.rows))]
-            });
+            let (cpu, epsilon) = (workers.cpu, graph.epsilon);
             match &layer.mixer {
                 Mixer::Attention(layer) => {
-                    let rope = &graph.ropes[layer.rope];
-                    let attend = Attend {
-                        layer,
-                        kernel: layer.shape.kernel.with_cache_type(cache_type),
-                        cpu: workers.cpu,
-                        epsilon: graph.epsilon,
-                        pairing: rope.pairing,
-                        batch,
-                        wanted,
-                        rotations: &rotations[layer.rope][of(2 * rope.frequencies.len())],
-                        products: results,
-                    };
-                    attend.run(workers, cache, partial_states, out);
+                    let kernel = layer.shape.kernel.with_cache_type(cache_type);
+                    let rope = layer.rope.map(|index| {
+                        let rope = &graph.ropes[index];
+                        (rope, &rotations[index][row * 2 * rope.frequencies.len()..])
+                    });
+                    Attend { layer, kernel, cpu, epsilon, rope, inputs }.run(
+                        workers,
+                        &mut caches[0],
+                        partial_states,
+                        out,
+                    );
                 }
-                Mixer::Convolution(layer) => {
-                    convolve(workers, layer, cache, results[0], [batch, wanted], out);
+                Mixer::Convolution(layer) => convolve(workers, layer, &mut caches[0], inputs, out),
+                Mixer::DeltaNet(layer) => {
+                    let guesses = segment.wanted.saturating_sub(1);
+                    Recur { layer, cpu, epsilon, inputs, guesses }.run(workers, caches, convolved, out);
                 }
             }
+            (row, out_row) = (row + inputs.batch.len(), out_row + inputs.wanted.len());
         }
-        profile.ended(Step::Mixer);
+        profile.ended(if layer.mixer.delta_net().is_some() { Step::DeltaNet } else { Step::Mixer });
     }
 
     /// Closes the gaps that the other rows leave, in every buffer that lasts from one layer to the next.
@@ -262,16 +282,6 @@ impl Pass {
                 kept += segment.wanted;
             }
         }
-    }
-
-    fn feed_forward(&mut self, graph: &Graph, layer: &Layer, tokens: usize) {
-        let Buffers { stream, update, hidden, .. } = &mut self.buffers;
-        let stream = &mut stream[..tokens * graph.width];
-        let input = Input { values: stream, tokens, norm: Some(&layer.feed_forward_norm) };
-        self.workers.gated(input, graph.gate, [&layer.gate, &layer.up], hidden);
-        self.profile.ended(Step::GateAndUp);
-        add_residual(&mut self.workers, &layer.down, hidden, update, stream);
-        self.profile.ended(Step::Down);
     }
 
     fn add_layer_input(&mut self, graph: &Graph, input: &LayerInput, layer: usize, tokens: usize) {
@@ -291,24 +301,4 @@ impl Pass {
         add_residual(&mut self.workers, &input.output, hidden, update, stream);
         self.profile.ended(Step::LayerInput);
     }
-}
-
-/// Adds to each row of `stream` the product of `residual` and that row of `values`.
-fn add_residual(
-    workers: &mut Workers,
-    residual: &Residual,
-    values: &[f32],
-    update: &mut [f32],
-    stream: &mut [f32],
-) {
-    let (cpu, epsilon, width) = (workers.cpu, workers.epsilon, residual.weights.rows);
-    let input = Input { values, tokens: stream.len() / width, norm: None };
-    let Some(norm) = &residual.norm else { return workers.accumulate(input, &residual.weights, stream) };
-    workers.project(input, [&residual.weights], [update]);
-    workers.for_each_token(stream, input.tokens, width, 3, |scratch, token, row| {
-        let normed = &mut scratch.row[..width];
-        normed.copy_from_slice(&update[token * width..][..width]);
-        checked(ops::rms_norm(cpu, normed, norm, epsilon));
-        checked(ops::add(cpu, row, normed));
-    });
 }

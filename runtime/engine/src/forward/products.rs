@@ -8,6 +8,7 @@ use quernel_core::ops::{self, Gate};
 use quernel_core::work::{Grid, Phase};
 use quernel_core::{Activations, AnyMatrix, PANEL_ROWS, SPAN};
 
+use super::buffers::Floats;
 use super::workers::{Scratch, Workers};
 use crate::model::Weights;
 use crate::sync::MaybeSync;
@@ -32,18 +33,27 @@ pub(super) struct Input<'a> {
 
 /// A matrix with its input, ready to multiply.
 #[derive(Clone, Copy)]
-struct Factors<'a> {
-    weights: &'a Weights,
-    matrix: AnyMatrix<'a>,
-    input: Activations<'a>,
+pub(super) struct Factors<'a> {
+    pub weights: &'a Weights,
+    pub matrix: AnyMatrix<'a>,
+    /// Rows are counted from this one, which is where an expert starts.
+    pub first_row: usize,
+    pub scale: Option<f32>,
+    pub input: Activations<'a>,
+    /// The bytes of the whole rounded input.
+    pub spans: &'a [u8],
 }
 
 impl Factors<'_> {
-    fn multiply<'t>(&self, rows: Range<usize>, tile: &'t mut [f32]) -> &'t mut [f32] {
+    pub fn multiply<'t>(&self, rows: Range<usize>, tile: &'t mut [f32]) -> &'t mut [f32] {
         let tile = &mut tile[..rows.len() * self.input.tokens()];
-        checked(self.matrix.multiply(rows.clone(), &self.input, tile));
-        let Weights { cpu, scale, ref bias, .. } = *self.weights;
-        if let Some(scale) = scale {
+        checked(self.matrix.multiply(
+            self.first_row + rows.start..self.first_row + rows.end,
+            &self.input,
+            tile,
+        ));
+        let Weights { cpu, ref bias, .. } = *self.weights;
+        if let Some(scale) = self.scale {
             ops::scale(cpu, tile, scale);
         }
         if let Some(bias) = bias {
@@ -72,7 +82,7 @@ impl Workers {
         self.multiply(input, weights, outs, |scratch, factors, outs| {
             for (factors, out) in factors.iter().zip(outs) {
                 for_each_tile(
-                    scratch,
+                    &mut scratch.tiles,
                     out,
                     |[tile, _], rows| factors.multiply(rows, tile),
                     <[f32]>::copy_from_slice,
@@ -87,7 +97,7 @@ impl Workers {
         self.multiply(input, [weights], out, |scratch, [factors], out| {
             let add =
                 |out: &mut [f32], tile: &[f32]| out.iter_mut().zip(tile).for_each(|(out, term)| *out += term);
-            for_each_tile(scratch, out, |[tile, _], rows| factors.multiply(rows, tile), add);
+            for_each_tile(&mut scratch.tiles, out, |[tile, _], rows| factors.multiply(rows, tile), add);
         });
     }
 
@@ -96,7 +106,7 @@ impl Workers {
         let (cpu, out) = (self.cpu, Grid::new(out, input.tokens, gate.rows).by_columns(PANEL_ROWS));
         self.multiply(input, [gate, up], out, |scratch, [gate, up], out| {
             for_each_tile(
-                scratch,
+                &mut scratch.tiles,
                 out,
                 |[gates, ups], rows| {
                     let gates = gate.multiply(rows.clone(), gates);
@@ -108,14 +118,12 @@ impl Workers {
         });
     }
 
-    /// The fewest units that a thread should claim, of so many that have this cost in all.
+    /// How many claims each thread should make, for a job of this cost.
     ///
     /// Each claim moves a cache line between cores and restarts the prefetching, so a small product is cut
     /// into one equal share for each thread, and a larger one into a few rounds of those.
-    fn grain(&self, cost: u64, units: usize) -> usize {
-        let threads = self.pool.threads();
-        let rounds = (cost / (CLAIM_COST * threads as u64)).clamp(1, units as u64) as usize;
-        units.div_ceil(rounds.saturating_mul(threads))
+    pub fn rounds(&self, cost: u64) -> usize {
+        (cost / (CLAIM_COST * self.pool.threads() as u64)).clamp(1, u32::MAX.into()) as usize
     }
 
     /// Shows the observer, if there is one, what these matrices are multiplied by.
@@ -131,11 +139,27 @@ impl Workers {
         }
     }
 
-    /// Rounds `input` once for each way that `weights` want it, and then calls `work` on the pieces of `outs`.
+    /// [Dispatches](Self::dispatch) the products of whole matrices.
     fn multiply<const N: usize, P: Phase>(
         &mut self,
         input: Input<'_>,
         weights: [&Weights; N],
+        outs: P,
+        work: impl Fn(&mut Scratch, [Factors<'_>; N], P::Piece<'_>) + MaybeSync,
+    ) {
+        self.observe(input, &weights);
+        let bytes: u64 = weights.iter().map(|weights| weights.bytes.len() as u64).sum();
+        let cost = cost_of(bytes, 1, input.tokens);
+        let grain = outs.units().div_ceil(self.rounds(cost).saturating_mul(self.pool.threads()));
+        self.dispatch(input, weights, cost, outs.with_grain(grain), work);
+    }
+
+    /// Rounds `input` once for each way that `weights` want it, and then calls `work` on the pieces of `outs`.
+    pub fn dispatch<const N: usize, P: Phase>(
+        &mut self,
+        input: Input<'_>,
+        weights: [&Weights; N],
+        cost: u64,
         outs: P,
         work: impl Fn(&mut Scratch, [Factors<'_>; N], P::Piece<'_>) + MaybeSync,
     ) {
@@ -145,13 +169,6 @@ impl Workers {
         // The first matrix that wants a rounding and a rotation owns the buffer that holds it.
         let wish = |k: usize| (roundings[k], weights[k].rotation());
         let owners: [usize; N] = array::from_fn(|k| (0..k).find(|&j| wish(j) == wish(k)).unwrap_or(k));
-        self.observe(input, &weights);
-
-        // A token after the first costs about as much as reading a tenth of the weights.
-        let bytes: u64 = weights.iter().map(|weights| weights.bytes.len() as u64).sum();
-        let cost = bytes + bytes * tokens as u64 / 10;
-        let grain = self.grain(cost, outs.units());
-        let outs = outs.with_grain(grain);
 
         let tokens_per_grain = tokens.div_ceil(self.pool.threads()).clamp(1, TOKENS_PER_GRAIN);
         let mut buffers = self.rounded.iter_mut();
@@ -159,7 +176,7 @@ impl Workers {
             let (spans, bytes) =
                 (if owners[k] == k { columns.div_ceil(SPAN) } else { 0 }, roundings[k].span_bytes());
             let grid = Grid::new(
-                buffers.next().expect("a product has at most three matrices"),
+                buffers.next().expect("there is a buffer for each of a mixer's matrices"),
                 spans,
                 tokens * bytes,
             );
@@ -190,21 +207,25 @@ impl Workers {
         };
 
         self.pool.fused(cost, &mut self.scratch, rounded, round, outs, |scratch, rounded, _, piece| {
-            let input = |k: usize| {
-                checked(Activations::from_spans(roundings[k], rounded[owners[k]], columns, tokens))
-            };
-            work(
-                scratch,
-                array::from_fn(|k| Factors { weights: weights[k], matrix: matrices[k], input: input(k) }),
-                piece,
-            );
+            let factors = array::from_fn(|k| {
+                let (weights, spans) = (weights[k], rounded[owners[k]]);
+                let input = checked(Activations::from_spans(roundings[k], spans, columns, tokens));
+                Factors { weights, matrix: matrices[k], first_row: 0, scale: weights.scale, input, spans }
+            });
+            work(scratch, factors, piece);
         });
     }
 }
 
+/// The cost of reading so many matrices of these bytes, and multiplying so many rows, each by one of them.
+pub(super) fn cost_of(bytes: u64, matrices: usize, rows: usize) -> u64 {
+    // A token after the first costs about as much as reading a tenth of the weights.
+    bytes * matrices as u64 + bytes * rows as u64 / 10
+}
+
 /// Fills `out` a tile at a time: `compute` gives some rows for every token, and `finish` moves each token's.
-fn for_each_tile(
-    scratch: &mut Scratch,
+pub(super) fn for_each_tile(
+    [left, right]: &mut [Floats; 2],
     mut out: Grid<'_, f32>,
     compute: impl for<'t> Fn([&'t mut [f32]; 2], Range<usize>) -> &'t mut [f32],
     finish: impl Fn(&mut [f32], &[f32]),
@@ -213,7 +234,6 @@ fn for_each_tile(
         return;
     }
     let (first, count) = (out.origin().1, out.columns());
-    let [left, right] = &mut scratch.tiles;
     let step = left.len() / out.rows() / PANEL_ROWS * PANEL_ROWS;
     for start in (0..count).step_by(step) {
         let end = count.min(start + step);

@@ -5,7 +5,9 @@ pub(crate) enum Step {
     Embedding,
     MixerInput,
     Mixer,
+    DeltaNet,
     MixerOutput,
+    Router,
     GateAndUp,
     Down,
     LayerInput,
@@ -21,11 +23,13 @@ mod clocked {
 
     use super::Step;
 
-    const NAMES: [&str; 8] = [
+    const NAMES: [&str; 10] = [
         "embedding",
         "q, k, v",
         "attention",
+        "delta-net",
         "attention output",
+        "router",
         "gate and up",
         "down",
         "per-layer input",

@@ -24,6 +24,8 @@ enum Treatment {
     Only(&'static [f32]),
     /// It is refused unless it names the family's own activation.
     OwnActivation,
+    /// The loader reads it in the families that pass this test, and treats it so in the others.
+    ObeyedIf(fn(&Family) -> bool, &'static Treatment),
 }
 
 const OFF: Treatment = Only(&[0.0]);
@@ -59,32 +61,50 @@ const OF_ARCHITECTURE: &[Row] = &[
         "rope.scaling.yarn_log_multiplier",
     ]),
     (Obeyed, "capped logits", &["final_logit_softcapping"]),
+    (Obeyed, "the switch for RoPE, in the families that have one", &["rope.scaling.finetuned"]),
+    (Obeyed, "delta-nets, in the families that have them", &[
+        "ssm.conv_kernel", "ssm.state_size", "ssm.group_count", "ssm.time_step_rank", "ssm.inner_size",
+        "full_attention_interval", "attention.recurrent_layers",
+    ]),
+    (Obeyed, "routing, where there are experts", &[
+        "expert_used_count", "expert_gating_func", "expert_weights_scale", "expert_weights_norm",
+        "expert_group_count",
+    ]),
+
+    (ObeyedIf(|family| family.ropeless_period.is_some(), &ON), "layers without RoPE", &["attention.rope_pattern"]),
+    (ObeyedIf(|family| family.sharpens_late_queries, &OFF), "scores that depend on position", &[
+        "attention.temperature_scale",
+    ]),
+    (ObeyedIf(|family| family.has_multipliers, &NO_FACTOR), "a further multiplier", &[
+        "embedding_scale", "residual_scale", "logit_scale",
+    ]),
+    (ObeyedIf(|family| family.has_delta_nets, &OFF), "layers that do not predict the next token", &[
+        "nextn_predict_layers",
+    ]),
 
     (ON, "attention that is not causal", &["attention.causal"]),
-    (ON, "layers without RoPE", &["attention.rope_pattern"]),
     (OFF, "ALiBi", &["attention.max_alibi_bias"]),
     (OFF, "a cap on scores or logits", &["attn_logit_softcapping", "final_logit_sigmoid_capping"]),
     (OFF, "clamped activations", &["attention.clamp_kqv", "attention.qk_clip", "swiglu_clamp"]),
-    (OFF, "scores that depend on position", &[
-        "attention.temperature_scale", "attention.log_scale_alpha",
-    ]),
-    (NO_FACTOR, "a further multiplier", &[
-        "embedding_scale", "residual_scale", "logit_scale", "attention.output_scale", "attention.value_scale",
-    ]),
+    (OFF, "scores that depend on position", &["attention.log_scale_alpha"]),
+    (NO_FACTOR, "a further multiplier", &["attention.output_scale", "attention.value_scale"]),
     (NO_FACTOR, "NTK scaling of RoPE", &["rope.scaling.alpha"]),
     (OFF, "another order within a layer", &["use_parallel_residual", "swin_norm"]),
     (NO_FACTOR, "repeated layers", &["num_loops", "loop.count"]),
-    (OFF, "layers that do not predict the next token", &["nextn_predict_layers", "decision.block_count"]),
+    (OFF, "layers that do not predict the next token", &["decision.block_count"]),
     (OwnActivation, "another activation", &["hidden_activation"]),
 
-    (Harmless, "what the tensors say better", &["vocab_size", "feed_forward_length"]),
-    (Harmless, "notes", &["rope.scaling.finetuned", "tensor_data_layout"]),
+    (Harmless, "what the tensors say better", &[
+        "vocab_size", "feed_forward_length", "expert_*", "leading_dense_block_count",
+    ]),
+    (Harmless, "notes", &["tensor_data_layout"]),
     (Harmless, "a kind of norm that no family has", &["attention.layer_norm_epsilon"]),
-    (Harmless, "experts, of which there are none", &["expert_*", "leading_dense_block_count"]),
     (Harmless, "outputs other than logits", &[
         "pooling_type", "embedding_length_out", "classifier.*", "decision.*", "classifier_free_guidance",
     ]),
-    (Harmless, "images and sound", &["vision.*", "audio.*", "mm.*", "rope.dimension_sections", "rope.section_order"]),
+    (Harmless, "images and sound", &[
+        "vision.*", "audio.*", "mm.*", "rope.dimension_sections", "rope.section_order", "deepstack_mapping",
+    ]),
 ];
 
 /// Keys that stand alone. Those of `general` and `tokenizer` change no logit.
@@ -101,7 +121,7 @@ fn within<'a>(architecture: &str, key: &'a str) -> Option<&'a str> {
 
 /// Whether the table says that the loader reads this key of an architecture.
 pub(super) fn is_obeyed(key: &str) -> bool {
-    matches!(find(OF_ARCHITECTURE, key), Some((Obeyed, ..)))
+    matches!(find(OF_ARCHITECTURE, key), Some((Obeyed | ObeyedIf(..), ..)))
 }
 
 /// The architecture's keys that the table lacks.
@@ -129,6 +149,7 @@ impl Treatment {
     fn allows(self, value: Value<'_>, family: &Family) -> bool {
         match (self, value) {
             (Obeyed | Harmless, _) => true,
+            (ObeyedIf(obeys, otherwise), _) => obeys(family) || otherwise.allows(value, family),
             (Only(_), Value::Array(items)) => items.iter().all(|item| self.allows(item, family)),
             (Only(numbers), _) => {
                 value.as_f32().or(value.as_bool().map(f32::from)).is_some_and(|it| numbers.contains(&it))

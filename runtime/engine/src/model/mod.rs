@@ -186,11 +186,12 @@ impl Model {
     }
 
     /// Maps the matrices' pages in bulk, once. That is quicker than a fault for each, and a prefetch of a page
-    /// that is not mapped does nothing.
+    /// that is not mapped does nothing. Experts wait until they are chosen, since they may not all fit in memory.
     #[cfg(feature = "std")]
     pub(crate) fn populate(&self) {
         self.0.populated.call_once(|| {
-            let (matrices, pool) = (self.graph().matrices(), self.pool());
+            let (mut matrices, pool) = (self.graph().matrices(), self.pool());
+            matrices.retain(|weights| weights.chosen_experts.is_none());
             let (workers, units) =
                 (&mut std::vec![(); pool.threads()], quernel_core::work::Units(matrices.len()));
             pool.run(self.weight_bytes(), workers, units, |(), units, ()| {

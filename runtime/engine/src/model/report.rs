@@ -17,7 +17,8 @@ impl Model {
         }
         let mut tables = graph.layer_inputs.iter().map(|inputs| &inputs.table).chain([&graph.embedding]);
         let stored = self.file().tensor(tensor)?;
-        let is_vector = stored.cq().is_none() && stored.rows() == 1 || tensor.ends_with(".conv.weight");
+        let is_convolution = [".conv.weight", ".ssm_conv1d.weight"].iter().any(|end| tensor.ends_with(end));
+        let is_vector = stored.cq().is_none() && stored.rows() == 1 || is_convolution;
         if tables.any(|table| table.name == tensor) {
             Some("lookup".into())
         } else {
@@ -37,9 +38,9 @@ impl Model {
         residency::is_small(self.graph())
     }
 
-    /// The bytes of the matrices that one decode step reads.
+    /// The bytes of the matrices that one decode step reads. Of experts, only as many count as a token chooses.
     pub fn weight_bytes(&self) -> u64 {
-        self.graph().matrices().iter().map(|weights| weights.bytes.len() as u64).sum()
+        self.graph().matrices().iter().map(|weights| weights.bytes_per_token() as u64).sum()
     }
 
     /// The bytes of cache that a decode step reads once there are so many tokens in its context, as f16.
@@ -50,10 +51,12 @@ impl Model {
     /// [`Self::cache_bytes_read`] for a cache of any type.
     pub fn cache_bytes_read_as(&self, cache_type: CacheType, tokens: usize) -> u64 {
         let graph = self.graph();
-        let read = |cache: CacheShape| {
-            tokens.min(cache.reach().unwrap_or(tokens)) as u64 * cache.bytes_per_position() as u64
+        let read = |cache: CacheShape| match cache {
+            CacheShape::Recurrence(shape) => shape.state_bytes(),
+            _ => tokens.min(cache.reach().unwrap_or(tokens)) as u64 * cache.bytes_per_position() as u64,
         };
-        graph.layers.iter().map(|layer| read(graph.caches[layer.mixer.cache()].of_type(cache_type))).sum()
+        let caches = graph.layers.iter().flat_map(|layer| &graph.caches[layer.mixer.caches()]);
+        caches.map(|cache| read(cache.of_type(cache_type))).sum()
     }
 
     /// Reads the bytes of [`Self::weight_bytes`] on the pool and computes nothing, which shows how fast
@@ -61,7 +64,10 @@ impl Model {
     pub fn read_weights(&self) -> u64 {
         const CHUNK: usize = 1 << 20;
         let (cpu, matrices) = (self.cpu(), self.graph().matrices());
-        let chunks: Vec<&[u8]> = matrices.iter().flat_map(|weights| weights.bytes.chunks(CHUNK)).collect();
+        let chunks: Vec<&[u8]> = matrices
+            .iter()
+            .flat_map(|weights| weights.bytes[..weights.bytes_per_token()].chunks(CHUNK))
+            .collect();
         let mut sums = vec![0u64; self.pool().threads()];
         self.pool().run(self.weight_bytes(), &mut sums, Units(chunks.len()), |sum, units, ()| {
             *sum += chunks[units].iter().map(|chunk| u64::from(cpu.checksum(chunk))).sum::<u64>();

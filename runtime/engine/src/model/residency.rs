@@ -34,11 +34,12 @@ const CACHE_LINE: usize = 64;
 /// by memory anyway, and a smaller one spends its time outside the products.
 const SMALL_MODEL: RangeInclusive<usize> = 1 << 20..=512 << 20;
 
-/// Whether `LoadOptions::prepack_if_small` applies. Bytes that are not mapped would be in memory twice.
+/// Whether `LoadOptions::prepack_if_small` applies. Bytes that are not mapped would be in memory twice, and
+/// experts would be read before any token chose them.
 pub(super) fn is_small(graph: &Graph) -> bool {
     let matrices = graph.matrices();
     let quantized = matrices.iter().filter(|weights| weights.prepacked().is_some());
-    matrices.iter().all(|weights| weights.bytes.is_mapped())
+    matrices.iter().all(|weights| weights.bytes.is_mapped() && weights.chosen_experts.is_none())
         && SMALL_MODEL.contains(&quantized.fold(0, |sum, weights| weights.bytes.len().saturating_add(sum)))
 }
 

@@ -8,6 +8,7 @@ use quernel_base::prelude::*;
 use quernel_base::printable::quoted;
 
 use super::keys::Keys;
+use crate::family::Family;
 
 #[derive(Clone, Copy)]
 pub(super) struct Scaling {
@@ -32,16 +33,17 @@ struct Yarn {
 
 impl Scaling {
     /// The model's scaling, and that of windowed layers that have a RoPE of their own.
-    pub fn read(keys: &Keys<'_>, context: usize) -> Result<[Self; 2], Error> {
+    pub fn read(keys: &Keys<'_>, family: &Family, original_context: usize) -> Result<[Self; 2], Error> {
         let magnitude = keys.positive("rope.scaling.attn_factor", Some(1.0))?;
         let plain = Self { factor: 1.0, yarn: None, magnitude };
         let scaled = match keys.get("rope.scaling.type", Some("linear"))? {
             "none" => plain,
+            "longrope" if family.has_long_rope => plain,
             "linear" => Self { factor: read_factor(keys)?, ..plain },
             "yarn" => {
                 let factor = read_factor(keys)?;
                 let magnitude = (f64::from(magnitude) * yarn_magnitude(keys, factor)?) as f32;
-                Self { factor, yarn: Some(Yarn::read(keys, context)?), magnitude }
+                Self { factor, yarn: Some(Yarn::read(keys, original_context)?), magnitude }
             }
             other => {
                 return Err(Error::Unsupported {
@@ -70,11 +72,10 @@ impl Scaling {
 }
 
 impl Yarn {
-    fn read(keys: &Keys<'_>, context: usize) -> Result<Self, FileError> {
-        let original = keys.count_or_zero("rope.scaling.original_context_length", usize::MAX)?;
+    fn read(keys: &Keys<'_>, original_context: usize) -> Result<Self, FileError> {
         let extrapolation: f32 = keys.get("rope.scaling.yarn_ext_factor", Some(1.0))?;
         Ok(Self {
-            original_context: if original > 0 { original } else { context } as f64,
+            original_context: original_context as f64,
             turns: [
                 keys.size_or("rope.scaling.yarn_beta_fast", 32.0)?,
                 keys.size_or("rope.scaling.yarn_beta_slow", 1.0)?,
@@ -96,6 +97,12 @@ impl Yarn {
         let ramp = ((pair - first) / (last - first).max(0.001)).clamp(0.0, 1.0);
         (1.0 - ramp) * f64::from(self.extrapolation)
     }
+}
+
+/// The context that the model was first trained for, if that was not `context`.
+pub(super) fn read_original_context(keys: &Keys<'_>, context: usize) -> Result<usize, FileError> {
+    let original = keys.count_or_zero("rope.scaling.original_context_length", usize::MAX)?;
+    Ok(if original > 0 { original } else { context })
 }
 
 fn read_factor(keys: &Keys<'_>) -> Result<f32, FileError> {

@@ -7,6 +7,7 @@ use quernel_base::prelude::*;
 use quernel_base::printable::quoted;
 use quernel_core::{AnyMatrix, Cpu, Format, Layout, cq};
 
+use super::graph::MOST_PRODUCTS;
 use super::weights::{Encoding, Weights};
 use crate::file::{CqTensor, ModelFile, Tensor};
 
@@ -37,6 +38,23 @@ impl<'a> Tensors<'a> {
     /// Allows the file to have a tensor that will not be used.
     pub fn ignore(&mut self, name: &str) {
         self.taken.extend(self.file.tensor(name).map(Tensor::name));
+    }
+
+    /// Allows the file to have any tensors whose names start so.
+    pub fn ignore_all(&mut self, start: &str) {
+        self.taken
+            .extend(self.file.tensors().iter().map(Tensor::name).filter(|name| name.starts_with(start)));
+    }
+
+    /// Refuses a CQ matrix, for one that has to be cut into rows.
+    pub fn require_blocks(&mut self, name: &str) -> Result<(), Error> {
+        if self.take(name)?.cq().is_none() {
+            return Ok(());
+        }
+        Err(Error::Unsupported {
+            what: format!("a CQ format for {}, which holds several matrices", quoted(name)),
+            supported: "GGUF's formats for it".into(),
+        })
     }
 
     /// The rows of a tensor.
@@ -84,20 +102,20 @@ impl<'a> Tensors<'a> {
             columns,
             scale: None,
             bias: None,
+            chosen_experts: None,
         };
         self.rotated.extend(weights.rotation().map(|_| weights.clone()));
         Ok(weights)
     }
 
-    /// The number of an equal rotation, or else a new one. The matrices of a product, which are at most three,
-    /// are taken one after another.
+    /// The number of an equal rotation, or else a new one. The matrices of a product are taken one after another.
     fn rotation_of(&self, tensor: &CqTensor) -> usize {
         let matrix = checked(cq::Matrix::new(self.cpu, &tensor.codec, &tensor.metadata, &tensor.data));
         let agrees = |other: &&Weights| matches!(other.matrix(), AnyMatrix::Cq(other) if other.shares_input_with(&matrix));
         self.rotated
             .iter()
             .rev()
-            .take(2)
+            .take(MOST_PRODUCTS - 1)
             .find(agrees)
             .and_then(Weights::rotation)
             .unwrap_or(self.rotated.len())
@@ -127,7 +145,7 @@ impl<'a> Tensors<'a> {
             None => Ok(()),
             Some(tensor) => Err(Error::Unsupported {
                 what: format!("the tensor {}", quoted(tensor.name())),
-                supported: format!("the tensors of a plain, dense {architecture} model"),
+                supported: format!("the tensors of a plain {architecture} model"),
             }),
         }
     }

@@ -1,5 +1,7 @@
 //! A matrix that owns its bytes.
 
+use core::ops::Range;
+
 use quernel_base::error::checked;
 use quernel_base::prelude::*;
 use quernel_core::{AnyMatrix, Cpu, Format, Layout, Matrix, cq};
@@ -19,6 +21,8 @@ pub(crate) struct Weights {
     pub scale: Option<f32>,
     /// Is then added to each token's.
     pub bias: Option<Vec<f32>>,
+    /// If it holds experts: how many of them a token reads, and of how many.
+    pub chosen_experts: Option<[usize; 2]>,
 }
 
 #[derive(Clone)]
@@ -44,6 +48,30 @@ impl Weights {
                 cq::Matrix::new(cpu, codec, metadata, bytes).map(AnyMatrix::Cq)
             }
         })
+    }
+
+    /// The bytes that one token reads.
+    pub fn bytes_per_token(&self) -> usize {
+        self.chosen_experts.map_or(self.bytes.len(), |[chosen, all]| self.bytes.len() / all * chosen)
+    }
+
+    /// Some rows of a matrix of blocks in file order.
+    pub fn part(&self, rows: Range<usize>) -> Self {
+        let row_bytes = self.bytes.len() / self.rows;
+        Self {
+            bytes: self.bytes.slice(rows.start * row_bytes..rows.end * row_bytes),
+            rows: rows.len(),
+            bias: self.bias.as_ref().map(|bias| bias[rows].into()),
+            ..self.clone()
+        }
+    }
+
+    /// Multiplies its scale and its bias, and so its results, by `factor`.
+    pub fn amplify(&mut self, factor: f32) {
+        if factor != 1.0 {
+            self.scale = Some(self.scale.unwrap_or(1.0) * factor);
+            self.bias.iter_mut().flatten().for_each(|bias| *bias *= factor);
+        }
     }
 
     /// Equal for matrices that round alike if they can share one prepared input.

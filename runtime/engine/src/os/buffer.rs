@@ -42,7 +42,15 @@ impl Buffer {
 
     /// As many zeros as the product of `factors`.
     pub fn of_shape(factors: &[usize]) -> Result<Self, Error> {
-        let len = factors.iter().try_fold(1usize, |len, &factor| len.checked_mul(factor));
+        Self::reserve(factors.iter().try_fold(1usize, |len, &factor| len.checked_mul(factor)))
+    }
+
+    /// So many zeros, which may be more than there are addresses.
+    pub fn of_len(len: u64) -> Result<Self, Error> {
+        Self::reserve(len.try_into().ok())
+    }
+
+    fn reserve(len: Option<usize>) -> Result<Self, Error> {
         len.ok_or_else(|| out_of_memory(None)).and_then(Self::zeroed).map_err(Error::OutOfMemory)
     }
 

@@ -1,4 +1,5 @@
-//! What a sequence keeps of its tokens: KV caches and convolution inputs, and how far they can be rewound.
+//! What a sequence keeps of its tokens: KV caches, convolution inputs and recurrent states, and how far they
+//! can be rewound.
 //!
 //! Layers that read only recent positions keep them in rings. Writing to a ring destroys an old position, so
 //! rewinding far needs a snapshot, or else evaluating again from the start.
@@ -6,11 +7,12 @@
 use quernel_base::error::Error;
 use quernel_base::prelude::*;
 
+use super::recurrence::{self, Recent};
 use crate::model::graph::CacheShape;
 use crate::os::buffer::Buffer;
 
 /// Rings hold enough to rewind at least this many tokens.
-pub(super) const FREE_REWIND: usize = 32;
+pub(crate) const FREE_REWIND: usize = recurrence::LAG;
 
 /// One layer's positions. Position `p` is kept in slot `p % slots`.
 pub(crate) struct LayerCache {
@@ -19,6 +21,8 @@ pub(crate) struct LayerCache {
     pub bytes: Buffer,
     /// A copy of a ring. A cache with a slot for every position overwrites none, and needs no copy.
     pub(super) snapshot: Option<Buffer>,
+    /// A recurrence has these.
+    pub recent: Option<Recent>,
 }
 
 pub(crate) struct Caches {
@@ -45,48 +49,78 @@ impl Resumable {
     }
 }
 
-/// The positions that a layer's cache holds. With fewer than `capacity` it is a ring.
-fn slots(shape: CacheShape, capacity: usize, batch: usize) -> usize {
-    let wanted = shape.reach().map_or(capacity, |reach| reach + batch.max(FREE_REWIND));
-    wanted.min(capacity).next_multiple_of(shape.granule())
+/// The size of one layer's cache.
+struct Size {
+    slots: usize,
+    bytes: u64,
+    /// Whether later positions overwrite earlier ones.
+    is_ring: bool,
+}
+
+fn sizes(shapes: &[CacheShape], capacity: usize, batch: usize) -> impl Iterator<Item = (CacheShape, Size)> {
+    // A convolution takes a position at a time. Room for a batch only lets it rewind further, as a recurrence cannot.
+    let is_recurrent = shapes.iter().any(|shape| matches!(shape, CacheShape::Recurrence(_)));
+    let size = move |shape: CacheShape| {
+        let spare = match shape {
+            CacheShape::Recurrence(shape) => {
+                return Size {
+                    slots: recurrence::STEPS,
+                    bytes: recurrence::cache_bytes(shape),
+                    is_ring: true,
+                };
+            }
+            CacheShape::ConvolutionInputs { .. } if is_recurrent => FREE_REWIND,
+            _ => batch.max(FREE_REWIND),
+        };
+        let wanted = shape.reach().map_or(capacity, |reach| reach + spare);
+        let slots = wanted.min(capacity).next_multiple_of(shape.granule());
+        Size { slots, bytes: slots as u64 * shape.bytes_per_position() as u64, is_ring: slots < capacity }
+    };
+    shapes.iter().map(move |&shape| (shape, size(shape)))
 }
 
 impl LayerCache {
+    fn new(shape: CacheShape, Size { slots, bytes, is_ring }: Size) -> Result<Self, Error> {
+        let reserve = || Buffer::of_len(bytes);
+        let recent = if let CacheShape::Recurrence(shape) = shape { Some(Recent::new(shape)?) } else { None };
+        Ok(Self { shape, slots, bytes: reserve()?, snapshot: is_ring.then(reserve).transpose()?, recent })
+    }
+
     /// The bytes that hold the first `len` positions, or as many of those as a ring still has.
     fn used(&self, len: usize) -> usize {
-        len.next_multiple_of(self.shape.granule()).min(self.slots) * self.shape.bytes_per_position()
+        match self.shape {
+            CacheShape::Recurrence(_) if len > 0 => self.bytes.len(),
+            shape => len.next_multiple_of(shape.granule()).min(self.slots) * shape.bytes_per_position(),
+        }
+    }
+
+    /// How far behind the furthest position written it can still resume, if it is a ring.
+    fn history(&self) -> Option<usize> {
+        match self.shape {
+            CacheShape::Recurrence(_) => Some(recurrence::LAG),
+            shape => self.snapshot.as_ref().and(shape.reach()).map(|reach| self.slots + 1 - reach),
+        }
     }
 }
 
 impl Caches {
     /// The bytes that [`Self::new`] reserves.
     pub fn bytes(shapes: &[CacheShape], capacity: usize, batch: usize) -> u64 {
-        let with_snapshot = |&shape| {
-            let slots = slots(shape, capacity, batch);
-            slots as u64 * shape.bytes_per_position() as u64 * if slots < capacity { 2 } else { 1 }
+        let with_copies = |(shape, size): (CacheShape, Size)| {
+            let recent = if let CacheShape::Recurrence(shape) = shape { shape.state_bytes() } else { 0 };
+            recent + size.bytes * if size.is_ring { 2 } else { 1 }
         };
-        shapes.iter().map(with_snapshot).sum()
+        sizes(shapes, capacity, batch).map(with_copies).sum()
     }
 
     pub fn new(shapes: &[CacheShape], capacity: usize, batch: usize) -> Result<Self, Error> {
-        let layer = |&shape: &CacheShape| {
-            let slots = slots(shape, capacity, batch);
-            let reserve = || Buffer::of_shape(&[slots, shape.bytes_per_position()]);
-            Ok(LayerCache {
-                shape,
-                slots,
-                bytes: reserve()?,
-                snapshot: (slots < capacity).then(reserve).transpose()?,
-            })
-        };
-        let layers: Vec<_> = shapes.iter().map(layer).collect::<Result<_, Error>>()?;
-        let rings = layers.iter().filter(|layer| layer.snapshot.is_some());
-        let history =
-            rings.filter_map(|ring| Some(ring.slots + 1 - ring.shape.reach()?)).fold(usize::MAX, usize::min);
+        let layers = sizes(shapes, capacity, batch).map(|(shape, size)| LayerCache::new(shape, size));
+        let layers: Vec<_> = layers.collect::<Result<_, _>>()?;
+        let history = layers.iter().filter_map(LayerCache::history).fold(usize::MAX, usize::min);
         Ok(Self { layers, history, live: Resumable::default(), snapshot: Resumable::default() })
     }
 
-    /// Becomes a copy of `other`, which has the same sizes.
+    /// Becomes a copy of `other`, which has the same sizes. It has to be new.
     pub fn copy_from(&mut self, other: &Self) {
         (self.live, self.snapshot) = (other.live, other.snapshot);
         for (to, from) in self.layers.iter_mut().zip(&other.layers) {

@@ -2,6 +2,7 @@
 
 pub(crate) mod cache;
 mod options;
+pub(crate) mod recurrence;
 mod state;
 
 use core::fmt;
@@ -145,7 +146,7 @@ impl Sequence {
 
     /// Keeps only the first `len` tokens. If that drops any, it no longer waits.
     ///
-    /// Sliding windows and convolutions forget old positions. For those, going back over 32 tokens from the
+    /// Sliding windows, convolutions and delta-nets forget old positions. For those, going back over 32 tokens from the
     /// furthest point reached may mean that the next evaluation starts at the snapshot, or at the beginning.
     pub fn rewind(&mut self, len: usize) {
         if len < self.tokens.len() {
@@ -207,6 +208,11 @@ impl Sequence {
 impl Sequence {
     pub(crate) fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// Whether it has LongRoPE's long frequencies. Its capacity decides, so that its keys never need turning again.
+    pub(crate) fn is_long(&self) -> bool {
+        self.model.graph().longest_short_context.is_some_and(|longest| self.capacity > longest)
     }
 
     /// How many tokens stay if it is withdrawn.

@@ -16,7 +16,8 @@ const DEFAULT_BATCH: usize = 256;
 #[non_exhaustive]
 pub struct ContextOptions {
     /// The most tokens in a sequence. Default `None`: what the model was trained for, up to 8192, or 2048 in
-    /// WebAssembly and without std.
+    /// WebAssembly and without std. With LongRoPE it is at most the model's original context, since a larger
+    /// size gives every position other frequencies.
     pub size: Option<usize>,
     /// The most tokens in one step. Default `None`: 256.
     pub batch: Option<usize>,
@@ -32,7 +33,8 @@ impl ContextOptions {
 impl Model {
     /// The size of a context for which none is given.
     pub fn default_context_size(&self) -> usize {
-        self.trained_context().min(DEFAULT_SIZE)
+        let longest_short = self.graph().longest_short_context.unwrap_or(usize::MAX);
+        self.trained_context().min(DEFAULT_SIZE).min(longest_short)
     }
 
     /// The bytes that the caches of such a sequence take when it is full.

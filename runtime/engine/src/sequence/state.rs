@@ -11,8 +11,8 @@ use quernel_base::prelude::*;
 use quernel_core::{CacheType, PIECE};
 use twox_hash::XxHash64;
 
-use super::Sequence;
 use super::cache::{Caches, FREE_REWIND, LayerCache, Resumable};
+use super::{Sequence, recurrence};
 use crate::model::graph::CacheShape;
 
 const MAGIC: &[u8; 8] = b"QRNLSTAT";
@@ -51,8 +51,12 @@ impl Sequence {
     pub fn load(&mut self, state: &[u8]) -> Result<String, Error> {
         let (saved, mut reader) = checked_contents(state)?;
         let (fingerprint, name, note) = (reader.u64()?, reader.text()?, reader.text()?);
-        if fingerprint != self.model.fingerprint() {
-            return Err(StateError::WrongModel { name: name.into() }.into());
+        match (fingerprint ^ self.fingerprint(), self.model.graph().longest_short_context) {
+            (0, _) => {}
+            (1, Some(limit)) => {
+                return Err(StateError::WrongContextSize { limit, was_longer: !self.is_long() }.into());
+            }
+            _ => return Err(StateError::WrongModel { name: name.into() }.into()),
         }
         if saved != self.cache_type {
             return Err(StateError::WrongCacheType { saved, wanted: self.cache_type }.into());
@@ -77,12 +81,25 @@ impl Sequence {
         self.tokens.extend(tokens);
         (self.caches.live, self.caches.snapshot, self.request) = (live, snapshot, None);
         for layer in &mut self.caches.layers {
-            for (is_snapshot, run) in layer.runs(ranges) {
+            layer.recent.iter_mut().for_each(|recent| recent.position = 0);
+            for (is_snapshot, positions) in layer.saved_positions(ranges) {
                 let bytes = layer.snapshot.as_mut().filter(|_| is_snapshot).unwrap_or(&mut layer.bytes);
-                bytes[run.clone()].copy_from_slice(reader.take(run.len())?);
+                if let CacheShape::Recurrence(shape) = layer.shape {
+                    let saved = reader.take(shape.heads * recurrence::saved_head_bytes(shape, &positions))?;
+                    recurrence::load(shape, bytes, positions, saved);
+                    continue;
+                }
+                for run in runs_of(layer.shape, layer.slots, positions) {
+                    bytes[run.clone()].copy_from_slice(reader.take(run.len())?);
+                }
             }
         }
         Ok(note.into())
+    }
+
+    /// The model's, with the lowest bit flipped for LongRoPE's long frequencies.
+    fn fingerprint(&self) -> u64 {
+        self.model.fingerprint() ^ u64::from(self.is_long())
     }
 
     /// Stops at the first `None`.
@@ -91,7 +108,7 @@ impl Sequence {
         let ranges = [self.caches.live, self.caches.snapshot].map(|range| self.caches.saved_part(range));
         let count = |count: usize| (count as u64).to_le_bytes();
 
-        let mut header = self.model.fingerprint().to_le_bytes().to_vec();
+        let mut header = self.fingerprint().to_le_bytes().to_vec();
         for text in [name.unwrap_or(self.model.architecture()), note] {
             header.extend(count(text.len()).iter().chain(text.as_bytes()));
         }
@@ -103,15 +120,27 @@ impl Sequence {
         let mut pending =
             [MAGIC, &version(self.cache_type).to_le_bytes()[..], &len.to_le_bytes(), &header].concat();
         let mut checksum = XxHash64::with_seed(0);
+        let mut append = |part: &dyn Fn(&mut Vec<u8>)| {
+            if pending.len() >= WRITE_BYTES {
+                checksum.write(&pending);
+                write(&pending)?;
+                pending.clear();
+            }
+            part(&mut pending);
+            Some(())
+        };
         for layer in &self.caches.layers {
-            for (is_snapshot, run) in layer.runs(ranges) {
-                if pending.len() >= WRITE_BYTES {
-                    checksum.write(&pending);
-                    write(&pending)?;
-                    pending.clear();
-                }
+            for (is_snapshot, positions) in layer.saved_positions(ranges) {
                 let bytes = layer.snapshot.as_ref().filter(|_| is_snapshot).unwrap_or(&layer.bytes);
-                pending.extend_from_slice(&bytes[run]);
+                match layer.shape {
+                    CacheShape::Recurrence(shape) => (0..shape.heads).try_for_each(|head| {
+                        append(&|out| {
+                            recurrence::save(self.model.cpu(), shape, bytes, head, positions.clone(), out)
+                        })
+                    })?,
+                    shape => runs_of(shape, layer.slots, positions)
+                        .try_for_each(|run| append(&|out| out.extend_from_slice(&bytes[run.clone()])))?,
+                }
             }
         }
         checksum.write(&pending);
@@ -162,24 +191,34 @@ impl Caches {
     }
 
     fn saved_bytes(&self, ranges: [Resumable; 2]) -> u64 {
-        self.layers.iter().flat_map(|layer| layer.runs(ranges)).map(|(_, run)| run.len() as u64).sum()
+        let of_part = |layer: &LayerCache, positions: Range<usize>| match layer.shape {
+            CacheShape::Recurrence(shape) => {
+                shape.heads as u64 * recurrence::saved_head_bytes(shape, &positions) as u64
+            }
+            shape => runs_of(shape, layer.slots, positions).map(|run| run.len() as u64).sum(),
+        };
+        let parts =
+            self.layers.iter().flat_map(|layer| layer.saved_positions(ranges).map(move |it| (layer, it.1)));
+        parts.map(|(layer, positions)| of_part(layer, positions)).sum()
     }
 }
 
 impl LayerCache {
-    /// The runs of bytes that a state holds, in its order, and for each whether it is the snapshot's.
-    fn runs(&self, [live, snapshot]: [Resumable; 2]) -> impl Iterator<Item = (bool, Range<usize>)> + use<> {
-        let (shape, slots) = (self.shape, self.slots);
+    /// The positions that a state holds, in its order, and for each range whether it is the snapshot's.
+    fn saved_positions(
+        &self,
+        [live, snapshot]: [Resumable; 2],
+    ) -> impl Iterator<Item = (bool, Range<usize>)> + use<> {
         let needed = |range: Resumable, reach: usize| (range.first + 1).saturating_sub(reach)..range.last;
-        let parts = match shape.reach() {
+        let parts = match self.shape.reach() {
             Some(reach) => [(false, needed(live, reach)), (true, needed(snapshot, reach))],
             None => [(false, 0..live.last), (true, 0..0)],
         };
-        parts.into_iter().filter(|(_, positions)| !positions.is_empty()).flat_map(
-            move |(is_snapshot, positions)| {
-                runs_of(shape, slots, positions).map(move |run| (is_snapshot, run))
-            },
-        )
+        // A recurrence has a state even where it has no steps.
+        let has_state = self.recent.is_some();
+        parts
+            .into_iter()
+            .filter(move |(_, positions)| !positions.is_empty() || has_state && positions.end > 0)
     }
 }
 
