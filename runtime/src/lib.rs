@@ -1,12 +1,13 @@
 //! Runs quantized language models on CPUs, with the same bits everywhere.
 //!
 //! Open a [`Model`], make a [`Context`] of it, and ask that to [`answer`](Context::answer), where there is an
-//! example. A [`Workspace`] runs many [`Sequence`]s at once. [`resolve_model`] fetches and converts models,
-//! [`quantize()`] writes them, and a [`Pool`] can be used alone.
+//! example. A [`Workspace`] runs many [`Sequence`]s at once, and an [`Embedder`] turns texts into vectors or scores.
+//! [`resolve_model`] fetches and converts models, [`quantize()`] writes them, and a [`Pool`] can be used alone.
 
 mod cancel;
 mod context;
 mod draft_model;
+mod embedder;
 mod file;
 mod generation;
 mod model;
@@ -23,9 +24,9 @@ pub use quernel_convert::{
     resolve_model,
 };
 pub use quernel_engine::{
-    CacheType, ContextOptions, CqTensor, Error, FileError, ForeignFile, Helper, Level, LoadOptions, Pool,
-    PoolOptions, PoolOptionsError, Residency, Sequence, StateError, Tensor, TensorType, ThreadChoice,
-    Workspace, available_levels, gguf, work,
+    CacheType, ContextOptions, CqTensor, EmbedOptions, Error, FileError, ForeignFile, Helper, Level,
+    LoadOptions, Pool, PoolOptions, PoolOptionsError, Pooling, Residency, Sequence, StateError, Tensor,
+    TensorType, ThreadChoice, Workspace, available_levels, gguf, work,
 };
 pub use quernel_text::{
     ChatOptions, ChatTemplate, Decoder, Draft, Drafter, GenerateOptions, Guess, Message, Role, Sampler,
@@ -35,6 +36,7 @@ pub use quernel_text::{
 pub use self::cancel::{AnswerCanceller, Canceller};
 pub use self::context::Context;
 pub use self::draft_model::DraftModel;
+pub use self::embedder::Embedder;
 pub use self::file::ModelFile;
 pub use self::generation::Generation;
 pub use self::model::Model;

@@ -14,7 +14,7 @@ use crate::file::ModelFile;
 /// A loaded model. Clones share it, and it can serve any number of [`Context`](crate::Context)s at once.
 #[derive(Clone)]
 pub struct Model {
-    engine: quernel_engine::Model,
+    pub(crate) engine: quernel_engine::Model,
     file: Arc<ModelFile>,
     tokenizer: Arc<OnceLock<Tokenizer>>,
     chat_template: Arc<OnceLock<ChatTemplate>>,
@@ -128,6 +128,12 @@ impl Model {
     /// instruction set, or else `lookup` or `vector`. `None` if the model does not use it as a matrix or vector.
     pub fn kernel(&self, tensor: &str) -> Option<String> {
         self.engine.kernel(tensor)
+    }
+
+    /// Refuses an encoder, which has no logits.
+    #[doc(hidden)]
+    pub fn check_is_decoder(&self) -> Result<(), Error> {
+        self.engine.check_is_decoder()
     }
 
     /// The keys of its architecture that this release knows nothing of, and so ignores.

@@ -6,7 +6,7 @@ use quernel_base::error::Error;
 use quernel_base::prelude::*;
 use quernel_core::ops;
 
-use crate::forward::{LOGIT_ROWS, Observer, Pass, Segment, Sequences};
+use crate::forward::{LOGIT_ROWS, Observer, Pass, Row, Segment, Sequences};
 use crate::model::Model;
 use crate::os::buffer::room_for;
 use crate::sequence::{ContextOptions, Sequence};
@@ -34,6 +34,7 @@ impl Model {
     /// A workspace for steps of up to [`batch`](ContextOptions::batch) tokens, which is fastest for sequences
     /// of up to [`size`](ContextOptions::size). Its memory is reserved now, and taken up as it is used.
     pub fn workspace(&self, options: &ContextOptions) -> Result<Workspace, Error> {
+        self.check_is_decoder()?;
         let (capacity, batch) = self.sizes(options)?;
         let (pass, segments) = (Pass::new(self, capacity, batch)?, room_for(batch)?);
         #[cfg(feature = "std")]
@@ -80,6 +81,12 @@ impl Workspace {
     fn run(&mut self, sequences: &mut dyn Sequences, each: Receiver<'_>) -> usize {
         let tokens = self.plan(sequences, each);
         if tokens > 0 {
+            for Segment { sequence, positions, .. } in &self.segments {
+                let sequence = sequences.at(*sequence);
+                let (tokens, is_long) = (sequence.tokens(), sequence.is_long());
+                let row = |position| Row { token: tokens[position], position, is_long, is_second: false };
+                self.pass.inputs.extend(positions.clone().map(row));
+            }
             self.pass.forward(self.model.graph(), &self.segments, sequences);
             self.segments.iter().for_each(|it| sequences.at(it.sequence).advance(it.positions.len()));
             self.hand_out_logits(sequences, each);

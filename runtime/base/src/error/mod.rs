@@ -100,6 +100,28 @@ pub enum Error {
     /// A workspace was given a sequence of another model.
     #[error("the sequence and the workspace belong to different models; make both from one `Model`")]
     OtherModel,
+    /// An encoder was asked for what it does not give.
+    #[error(
+        "the model is a {architecture} {}",
+        if *is_reranker {
+            "cross-encoder, which only scores texts against a query; use it with `rerank`"
+        } else {
+            "encoder, which turns texts into vectors and cannot generate text; use it with `embed`"
+        }
+    )]
+    Encoder { architecture: &'static str, is_reranker: bool },
+    /// A model that is no cross-encoder was asked for scores.
+    #[error(
+        "the {architecture} model is not a cross-encoder, so it cannot score texts; choose one that is, or compare \
+         the vectors that `embed` gives"
+    )]
+    NotReranker { architecture: &'static str },
+    /// The text of this index has too many tokens to embed or score. Of a large one, only enough were counted.
+    #[error("text {} has {tokens} tokens, but at most {most} fit; split it, or ask for truncation", index + 1)]
+    TextTooLong { index: usize, tokens: usize, most: usize },
+    /// The text of this index has no tokens, not even special ones.
+    #[error("text {} is empty, and this model has no embedding for that; leave it out", index + 1)]
+    EmptyText { index: usize },
 }
 
 #[cfg(feature = "std")]

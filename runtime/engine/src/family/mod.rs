@@ -3,6 +3,7 @@
 //! Each family is a file that states how it differs from [`Family::PLAIN`]. The fields are independent, and no
 //! code asks which family it has.
 
+mod bert;
 mod checkpoint;
 mod gemma3;
 mod gemma4;
@@ -43,6 +44,8 @@ pub const FAMILIES: &[Family] = &[
     qwen3::WITH_EXPERTS,
     qwen35::WITH_EXPERTS,
     lfm2::WITH_EXPERTS,
+    bert::FAMILY,
+    bert::NOMIC,
 ];
 
 /// The usual name of the norm before the head.
@@ -52,12 +55,21 @@ pub(crate) const FINAL_NORM: &str = "output_norm.weight";
 pub const ROTATES_HALVES: &str = "quernel.rope.halves";
 /// Set for a checkpoint that has sliding windows, although its family's window keys mean nothing.
 pub const HAS_WINDOWS: &str = "quernel.attention.has_windows";
+/// Whether a model's embeddings are scaled to a length of 1. They are by default, as in llama.cpp.
+pub const NORMALIZES: &str = "quernel.embedding.normalizes";
 
 /// What one architecture computes.
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
     /// `general.architecture`, which is also a `model_type` of its checkpoints.
     pub name: &'static str,
+    /// Whether it reads a whole text at once and has no logits: every token sees every other, tokens have types, and
+    /// a LayerNorm follows the embedding and each sum with the residual stream, in place of the RMS norms.
+    pub is_encoder: bool,
+    /// Whether a row of a table is added for each position, in place of RoPE.
+    pub has_learned_positions: bool,
+    /// Whether the feed-forward network has a gate. Without one its activation is the exact GELU.
+    pub has_gated_network: bool,
     /// The values that RoPE rotates together in GGUF files. In checkpoints they are always the halves.
     pub pairing: Pairing,
     /// The activation of the feed-forward network.
@@ -144,6 +156,9 @@ impl Family {
     /// A pre-norm transformer with RoPE and a SwiGLU network.
     const PLAIN: Self = Self {
         name: "",
+        is_encoder: false,
+        has_learned_positions: false,
+        has_gated_network: true,
         pairing: Pairing::Halves,
         gate: Gate::Silu,
         final_norm: FINAL_NORM,

@@ -107,12 +107,18 @@ impl Attend<'_> {
         self.layer.shape.window.map_or(0, |window| (position + 1).saturating_sub(window))
     }
 
+    /// The position after the last that the one given can see.
+    fn end_of_visible(&self, position: usize) -> usize {
+        if self.layer.shape.is_causal { position + 1 } else { self.inputs.batch.end }
+    }
+
     /// The pieces that any of `positions` can see.
     fn pieces(&self, positions: &Range<usize>) -> Range<usize> {
         if positions.is_empty() {
             0..0
         } else {
-            self.first_visible(positions.start) / PIECE..positions.end.div_ceil(PIECE)
+            self.first_visible(positions.start) / PIECE
+                ..self.end_of_visible(positions.end - 1).div_ceil(PIECE)
         }
     }
 
@@ -188,11 +194,11 @@ impl Attend<'_> {
         let size = self.kernel.piece_bytes();
         let bytes =
             |piece: usize| &cache[(piece * shape.kv_heads + head) % (cache.len() / size) * size..][..size];
-        let upcoming = if (piece + 1) * PIECE < positions.end { bytes(piece + 1) } else { &[] };
+        let upcoming = if piece + 1 < self.pieces(positions).end { bytes(piece + 1) } else { &[] };
         let visible = |query: usize| {
             let position = positions.start + query / shape.group;
             self.first_visible(position).saturating_sub(piece * PIECE)
-                ..(position + 1).saturating_sub(piece * PIECE)
+                ..self.end_of_visible(position).saturating_sub(piece * PIECE)
         };
         checked(self.kernel.attend(bytes(piece), upcoming, queries, &visible, states));
     }

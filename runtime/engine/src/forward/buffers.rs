@@ -77,7 +77,7 @@ impl Buffers {
         let rows = |columns| Floats::new(batch, columns);
         let product =
             |index: usize| rows(graph.largest(|layer| Some(layer.mixer.products().get(index)?.rows)));
-        let hidden = graph.largest(|layer| Some(layer.feed_forward.network()?.gate.rows));
+        let hidden = graph.largest(|layer| Some(layer.feed_forward.network()?.up.rows));
         let expert_hidden =
             graph.largest(|layer| layer.feed_forward.mixture().map(|it| it.router.chosen * it.gate.rows));
         let chosen = graph.largest(|layer| Some(layer.feed_forward.mixture()?.router.chosen));
@@ -99,7 +99,7 @@ impl Buffers {
                 .map(|rope| rows(2 * rope.frequencies.len()))
                 .collect::<Result<_, _>>()?,
             partial_states: Floats::new(capacity.div_ceil(PIECE) * batch.min(SPLIT_TOKENS), states)?,
-            logits: Floats::new(batch.min(LOGIT_ROWS), graph.embedding.rows)?,
+            logits: Floats::new(batch.min(LOGIT_ROWS), graph.decoder().map_or(0, |_| graph.embedding.rows))?,
         })
     }
 }

@@ -7,9 +7,10 @@ use quernel_core::ops;
 use super::buffers::Buffers;
 use super::products::Input;
 use super::profile::{Profile, Step};
+use super::residual::add_residual;
 use super::routing::{Routes, sigmoid};
 use super::workers::Workers;
-use crate::model::graph::{FeedForward, Graph, Mixture, Residual};
+use crate::model::graph::{FeedForward, Graph, Mixture};
 
 /// What it needs of a pass.
 pub(super) struct Feed<'a> {
@@ -26,8 +27,11 @@ impl Feed<'_> {
         let Buffers { stream, update, hidden, .. } = self.buffers;
         let stream = &mut stream[..self.tokens * self.graph.width];
         if let Some(network) = layer.network() {
-            let input = Input { values: stream, tokens: self.tokens, norm: Some(&network.norm) };
-            self.workers.gated(input, self.graph.gate, [&network.gate, &network.up], hidden);
+            let input = Input { values: stream, tokens: self.tokens, norm: network.norm.as_deref() };
+            match &network.gate {
+                Some(gate) => self.workers.gated(input, self.graph.gate, [gate, &network.up], hidden),
+                None => self.workers.ungated(input, &network.up, hidden),
+            }
             self.profile.ended(Step::GateAndUp);
             if layer.mixture().is_some() {
                 let input = Input { values: hidden, tokens: self.tokens, norm: None };
@@ -97,24 +101,4 @@ impl Feed<'_> {
         });
         self.profile.ended(Step::Down);
     }
-}
-
-/// Adds to each row of `stream` the product of `residual` and that row of `values`.
-pub(super) fn add_residual(
-    workers: &mut Workers,
-    residual: &Residual,
-    values: &[f32],
-    update: &mut [f32],
-    stream: &mut [f32],
-) {
-    let (cpu, epsilon, width) = (workers.cpu, workers.epsilon, residual.weights.rows);
-    let input = Input { values, tokens: stream.len() / width, norm: None };
-    let Some(norm) = &residual.norm else { return workers.accumulate(input, &residual.weights, stream) };
-    workers.project(input, [&residual.weights], [update]);
-    workers.for_each_token(stream, input.tokens, width, 3, |scratch, token, row| {
-        let normed = &mut scratch.row[..width];
-        normed.copy_from_slice(&update[token * width..][..width]);
-        checked(ops::rms_norm(cpu, normed, norm, epsilon));
-        checked(ops::add(cpu, row, normed));
-    });
 }

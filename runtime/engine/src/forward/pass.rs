@@ -3,7 +3,6 @@
 //! Every buffer has a row for each token of a step, one segment after another. Products and norms run over all
 //! rows at once, and give a row the same bits whatever shares its call. Only the mixers see segments.
 
-use core::f32::consts::FRAC_1_SQRT_2;
 use core::ops::Range;
 
 use quernel_base::error::{Error, checked};
@@ -14,14 +13,16 @@ use super::attention::Attend;
 use super::buffers::Buffers;
 use super::convolution::convolve;
 use super::delta_net::Recur;
-use super::feed_forward::{Feed, add_residual};
+use super::embedding::{Row, embed};
+use super::feed_forward::Feed;
 use super::products::Input;
 use super::profile::{Profile, Step};
+use super::residual::add_residual;
 use super::results::Results;
 use super::routing::Routes;
 use super::workers::{Observer, Workers};
-use crate::model::Model;
-use crate::model::graph::{Graph, Layer, LayerInput, LayerInputs, Mixer};
+use crate::model::graph::{Decoder, Graph, Layer, LayerInput, Mixer};
+use crate::model::{Model, Weights};
 use crate::os::buffer::room_for;
 use crate::sequence::Sequence;
 
@@ -73,21 +74,13 @@ impl Rows {
     }
 }
 
-/// What a row of the buffers stands for.
-#[derive(Clone, Copy)]
-struct Row {
-    token: u32,
-    position: usize,
-    /// Whether its sequence has LongRoPE's long frequencies.
-    is_long: bool,
-}
-
 /// Everything that a forward pass writes, but for the sequences' caches.
 pub(crate) struct Pass {
     workers: Workers,
     buffers: Buffers,
     routes: Routes,
-    inputs: Vec<Row>,
+    /// The rows of the next call of [`Self::forward`].
+    pub inputs: Vec<Row>,
     pub profile: Profile,
 }
 
@@ -110,17 +103,8 @@ impl Pass {
     /// Runs the segments through the layers. Afterwards the residual stream has the rows that need logits.
     pub fn forward(&mut self, graph: &Graph, segments: &[Segment], sequences: &mut dyn Sequences) {
         self.profile.resume();
+        embed(graph, &mut self.workers, &mut self.buffers, &self.inputs);
         self.inputs.clear();
-        for Segment { sequence, positions, .. } in segments {
-            let sequence = sequences.at(*sequence);
-            let (tokens, is_long) = (sequence.tokens(), sequence.is_long());
-            self.inputs.extend(positions.clone().map(|position| Row {
-                token: tokens[position],
-                position,
-                is_long,
-            }));
-        }
-        self.embed(graph);
         self.profile.ended(Step::Embedding);
 
         // During prefill, tokens whose logits are not needed stop after the last layer that writes a cache.
@@ -157,6 +141,18 @@ impl Pass {
         }
     }
 
+    /// The rows that [`Self::forward`] left, and perhaps more.
+    pub fn stream(&mut self) -> &mut [f32] {
+        &mut self.buffers.stream
+    }
+
+    /// The product of a matrix and one row.
+    pub fn multiply(&mut self, weights: &Weights, values: &[f32]) -> Vec<f32> {
+        let mut out = vec![0.0; weights.rows];
+        self.workers.project(Input { values, tokens: 1, norm: None }, [weights], [&mut out]);
+        out
+    }
+
     /// What the last call of [`Self::logits`] left, and perhaps more.
     pub fn latest_logits(&self) -> &[f32] {
         &self.buffers.logits
@@ -164,53 +160,18 @@ impl Pass {
 
     /// The logits of some rows of the stream, which are at most [`LOGIT_ROWS`](super::buffers::LOGIT_ROWS).
     pub fn logits(&mut self, graph: &Graph, rows: Range<usize>) -> &[f32] {
+        let Decoder { final_norm, head, logit_cap } = graph.decoder().expect("only a decoder has workspaces");
         let Buffers { stream, logits, .. } = &mut self.buffers;
-        let (cpu, head, tokens) = (self.workers.cpu, graph.head(), rows.len());
+        let (cpu, head, tokens) = (self.workers.cpu, head.as_ref().unwrap_or(&graph.embedding), rows.len());
         self.profile.resume();
-        let input =
-            Input { values: &stream[rows.start * graph.width..], tokens, norm: Some(&graph.final_norm) };
+        let input = Input { values: &stream[rows.start * graph.width..], tokens, norm: Some(final_norm) };
         self.workers.project(input, [head], [logits]);
         let logits = &mut logits[..tokens * head.rows];
-        if let Some(cap) = graph.logit_cap {
+        if let Some(cap) = *logit_cap {
             ops::soft_cap(cpu, logits, cap);
         }
         self.profile.ended(Step::Head);
         logits
-    }
-
-    fn embed(&mut self, graph: &Graph) {
-        let (workers, Buffers { stream, rotations, layer_inputs, .. }) =
-            (&mut self.workers, &mut self.buffers);
-        let (inputs, count) = (&self.inputs, self.inputs.len());
-        let (cpu, embedding) = (workers.cpu, graph.embedding.matrix());
-        workers.for_each_token(stream, count, graph.width, 8, |_, index, row| {
-            checked(embedding.decode_row(inputs[index].token as usize, row));
-            ops::scale(cpu, row, graph.embedding_scale);
-        });
-        for (rope, rotations) in graph.ropes.iter().zip(rotations) {
-            workers.for_each_token(rotations, count, 2 * rope.frequencies.len(), 32, |_, index, row| {
-                let Row { position, is_long, .. } = inputs[index];
-                let frequencies =
-                    rope.long_frequencies.as_ref().filter(|_| is_long).unwrap_or(&rope.frequencies);
-                checked(ops::rope_turns(position, frequencies, row));
-                if rope.magnitude != 1.0 {
-                    ops::scale(cpu, row, rope.magnitude);
-                }
-            });
-        }
-
-        let Some(LayerInputs { table, projection, norm }) = &graph.layer_inputs else { return };
-        workers.project(Input { values: stream, tokens: count, norm: None }, [projection], [layer_inputs]);
-        workers.for_each_token(layer_inputs, count, table.columns, 8, |scratch, index, row| {
-            ops::scale(cpu, row, 1.0 / libm::sqrtf(graph.width as f32));
-            row.chunks_mut(norm.len())
-                .for_each(|slice| checked(ops::rms_norm(cpu, slice, norm, graph.epsilon)));
-            let looked_up = &mut scratch.row[..table.columns];
-            checked(table.matrix().decode_row(inputs[index].token as usize, looked_up));
-            ops::scale(cpu, looked_up, libm::sqrtf(norm.len() as f32));
-            checked(ops::add(cpu, row, looked_up));
-            ops::scale(cpu, row, FRAC_1_SQRT_2);
-        });
     }
 
     /// Runs a layer's mixer: caches the `inputs` rows of the stream, and writes the `outputs` to `mixed`.
@@ -224,7 +185,8 @@ impl Pass {
     ) {
         let Self { workers, buffers, profile, .. } = self;
         let Buffers { stream, products, mixed, rotations, partial_states, convolved, .. } = buffers;
-        let input = Input { values: stream, tokens: inputs.count(segments), norm: Some(&layer.mixer_norm) };
+        let input =
+            Input { values: stream, tokens: inputs.count(segments), norm: layer.mixer_norm.as_deref() };
         let [first, second, third, fourth] = products;
         match layer.mixer.products() {
             [q, k, v, gate] => workers.project(input, [q, k, v, gate], [first, second, third, fourth]),

@@ -118,6 +118,23 @@ impl Workers {
         });
     }
 
+    /// Writes the exact GELU of `up * input` to `out`.
+    pub fn ungated(&mut self, input: Input<'_>, up: &Weights, out: &mut [f32]) {
+        let (cpu, out) = (self.cpu, Grid::new(out, input.tokens, up.rows).by_columns(PANEL_ROWS));
+        self.multiply(input, [up], out, |scratch, [up], out| {
+            for_each_tile(
+                &mut scratch.tiles,
+                out,
+                |[tile, _], rows| {
+                    let tile = up.multiply(rows, tile);
+                    ops::gelu(cpu, tile);
+                    tile
+                },
+                <[f32]>::copy_from_slice,
+            );
+        });
+    }
+
     /// How many claims each thread should make, for a job of this cost.
     ///
     /// Each claim moves a cache line between cores and restarts the prefetching, so a small product is cut

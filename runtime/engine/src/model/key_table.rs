@@ -46,7 +46,7 @@ const OF_ARCHITECTURE: &[Row] = &[
     (Obeyed, "attention", &[
         "attention.head_count", "attention.head_count_kv", "attention.key_length", "attention.key_length_swa",
         "attention.value_length", "attention.value_length_swa", "attention.layer_norm_rms_epsilon",
-        "attention.scale", "attention.shared_kv_layers",
+        "attention.layer_norm_epsilon", "attention.scale", "attention.shared_kv_layers",
     ]),
     (Obeyed, "windows, in the families that have them", &[
         "attention.sliding_window", "attention.sliding_window_pattern",
@@ -81,8 +81,8 @@ const OF_ARCHITECTURE: &[Row] = &[
     (ObeyedIf(|family| family.has_delta_nets, &OFF), "layers that do not predict the next token", &[
         "nextn_predict_layers",
     ]),
+    (ObeyedIf(|family| family.is_encoder, &ON), "attention that is not causal", &["attention.causal"]),
 
-    (ON, "attention that is not causal", &["attention.causal"]),
     (OFF, "ALiBi", &["attention.max_alibi_bias"]),
     (OFF, "a cap on scores or logits", &["attn_logit_softcapping", "final_logit_sigmoid_capping"]),
     (OFF, "clamped activations", &["attention.clamp_kqv", "attention.qk_clip", "swiglu_clamp"]),
@@ -98,7 +98,6 @@ const OF_ARCHITECTURE: &[Row] = &[
         "vocab_size", "feed_forward_length", "expert_*", "leading_dense_block_count",
     ]),
     (Harmless, "notes", &["tensor_data_layout"]),
-    (Harmless, "a kind of norm that no family has", &["attention.layer_norm_epsilon"]),
     (Harmless, "outputs other than logits", &[
         "pooling_type", "embedding_length_out", "classifier.*", "decision.*", "classifier_free_guidance",
     ]),

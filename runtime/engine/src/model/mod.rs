@@ -20,6 +20,7 @@ use quernel_base::error::Error;
 use quernel_base::{levels, setters};
 use quernel_core::{Cpu, Level};
 
+pub(crate) use self::build::OTHER_HEADS;
 use self::config::Config;
 pub(crate) use self::config::LONGEST_CONTEXT;
 pub use self::config::{LARGEST_HEAD, MOST_LAYERS};
@@ -161,6 +162,17 @@ impl Model {
     /// The number of values that stand for a token between layers.
     pub fn width(&self) -> usize {
         self.0.graph.width
+    }
+
+    /// Refuses an encoder, which has no logits.
+    #[doc(hidden)]
+    pub fn check_is_decoder(&self) -> Result<(), Error> {
+        let Some(encoder) = self.graph().encoder() else { return Ok(()) };
+        Err(Error::Encoder { architecture: self.0.architecture, is_reranker: encoder.classifier.is_some() })
+    }
+
+    pub(crate) fn family_name(&self) -> &'static str {
+        self.0.architecture
     }
 
     pub(crate) fn graph(&self) -> &Graph {

@@ -15,11 +15,10 @@ impl Model {
         if let Some(weights) = graph.matrices().into_iter().find(|weights| weights.name == tensor) {
             return Some(weights.matrix().kernel().to_string());
         }
-        let mut tables = graph.layer_inputs.iter().map(|inputs| &inputs.table).chain([&graph.embedding]);
         let stored = self.file().tensor(tensor)?;
         let is_convolution = [".conv.weight", ".ssm_conv1d.weight"].iter().any(|end| tensor.ends_with(end));
         let is_vector = stored.cq().is_none() && stored.rows() == 1 || is_convolution;
-        if tables.any(|table| table.name == tensor) {
+        if graph.tables().any(|table| table.name == tensor) {
             Some("lookup".into())
         } else {
             is_vector.then(|| "vector".into())

@@ -47,14 +47,23 @@ struct Request {
 
 impl Model {
     /// An empty sequence. Its memory is reserved now, and taken up as it is used.
+    ///
+    /// # Errors
+    /// [`Error::Encoder`] for a model that has no logits.
     pub fn sequence(&self, options: &ContextOptions) -> Result<Sequence, Error> {
+        self.check_is_decoder()?;
         let (capacity, batch) = self.capacity_and_batch(options)?;
         Sequence::new(self, capacity, batch, options.cache_type)
     }
 }
 
 impl Sequence {
-    fn new(model: &Model, capacity: usize, batch: usize, cache_type: CacheType) -> Result<Self, Error> {
+    pub(crate) fn new(
+        model: &Model,
+        capacity: usize,
+        batch: usize,
+        cache_type: CacheType,
+    ) -> Result<Self, Error> {
         let caches = Caches::new(&model.graph().caches_of_type(cache_type), capacity, batch)?;
         let tokens = room_for(capacity)?;
         Ok(Self {

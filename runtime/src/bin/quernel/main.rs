@@ -11,6 +11,7 @@ mod reply;
 mod reply_args;
 mod state;
 mod text;
+mod texts;
 mod values;
 
 use std::process::ExitCode;
@@ -18,7 +19,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use commands::{
-    bench, chat, completions, dump, inspect, list, logits, perplexity, pull, quantize, rm, run, tokenize,
+    bench, chat, completions, dump, embed, inspect, list, logits, perplexity, pull, quantize, rerank, rm,
+    run, tokenize,
 };
 use failure::Failure;
 
@@ -30,6 +32,10 @@ enum Command {
     Run(run::Args),
     /// Hold a conversation
     Chat(chat::Args),
+    /// Print each text's embedding as a JSON array
+    Embed(embed::Args),
+    /// Print how well each text answers a query, as a cross-encoder's logit
+    Rerank(rerank::Args),
     /// Download a model, or bring it up to date, and print its path
     Pull(pull::Args),
     /// List the models in the cache
@@ -60,6 +66,8 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::main(&args),
         Command::Chat(args) => chat::main(&args),
+        Command::Embed(args) => embed::main(&args),
+        Command::Rerank(args) => rerank::main(&args),
         Command::Pull(args) => pull::main(&args),
         Command::List => list::main(),
         Command::Rm(args) => rm::main(&args),

@@ -48,6 +48,7 @@ impl TextArgs {
     pub fn load(&self, engine: &Engine, model: &Path, uses_template: bool) -> Result<Context> {
         let template = self.template.as_deref().map(read_template).transpose()?;
         let model = self.pre_tokenizer.apply(engine.load(model)?)?;
+        model.check_is_decoder()?;
         // Making a context maps the weights' pages, which takes about as long as building a tokenizer.
         let context = std::thread::scope(|scope| {
             let _ = std::thread::Builder::new().spawn_scoped(scope, || model.tokenizer());

@@ -6,7 +6,7 @@ use quernel_base::prelude::*;
 use super::{Builder, name};
 use crate::family::Experts;
 use crate::model::config::Routing;
-use crate::model::graph::{FeedForward, Mixture, Network, Router, Stack};
+use crate::model::graph::{FeedForward, Mixture, Network, Residual, Router, Stack};
 use crate::model::weights::Weights;
 
 const ROUTER: &str = "ffn_gate_inp";
@@ -29,13 +29,18 @@ impl Builder<'_> {
             self.tensors.require_blocks(&name(layer, &up))?;
             let hidden = self.tensors.rows(&name(layer, &up))?.div_ceil(2);
             let both = self.product(layer, &up, 2 * hidden)?;
-            (both.part(0..hidden), both.part(hidden..2 * hidden))
+            (Some(both.part(0..hidden)), both.part(hidden..2 * hidden))
         } else {
-            let hidden = self.tensors.rows(&name(layer, &gate))?;
-            (self.product(layer, &gate, hidden)?, self.product(layer, &up, hidden)?)
+            let is_gated = self.family.has_gated_network;
+            let hidden = self.tensors.rows(&name(layer, if is_gated { &gate } else { &up }))?;
+            (
+                is_gated.then(|| self.product(layer, &gate, hidden)).transpose()?,
+                self.product(layer, &up, hidden)?,
+            )
         };
-        let down = self.residual(layer, &down, gate.rows, Some(post_norm))?;
-        Ok(Network { norm: self.norm(layer, self.family.feed_forward_norm)?, gate, up, down })
+        let down = self.residual(layer, &down, up.rows, Some(post_norm))?;
+        let down = Residual { stream_norm: self.stream_norm(layer, "layer_output_norm")?, ..down };
+        Ok(Network { norm: self.pre_norm(layer, self.family.feed_forward_norm)?, gate, up, down })
     }
 
     fn mixture(&mut self, layer: usize, kind: Experts, routing: Routing) -> Result<Mixture, Error> {

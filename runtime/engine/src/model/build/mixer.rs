@@ -33,7 +33,7 @@ impl Builder<'_> {
         let kind = usize::from(layer.window.is_some());
         let size = self.config.heads[kind].size;
         let kernel = checked(quernel_core::Attention::new(self.cpu, size));
-        let writes_cache = index < self.config.first_shared;
+        let (writes_cache, is_causal) = (index < self.config.first_shared, !self.family.is_encoder);
         let has_gates_in_q = self.family.attention_gate == Some(AttentionGate::AfterEachQuery);
         let query_stride = if has_gates_in_q { 2 * size } else { size };
         let rows = [layer.heads * query_stride, layer.kv_heads * size, layer.kv_heads * size];
@@ -65,12 +65,15 @@ impl Builder<'_> {
                 self.projection(index, key, Some("attn_k_norm"), size)?,
                 self.projection(index, value, None, size)?,
             ]);
-            self.latest_caches[kind] = Some((self.caches.len(), layer.kv_heads));
-            self.caches.push(CacheShape::KeysAndValues {
-                kernel,
-                kv_heads: layer.kv_heads,
-                window: layer.window,
-            });
+            // An encoder keeps nothing from one layer to the next, so its layers take turns with one cache.
+            if is_causal || self.latest_caches[kind].is_none_or(|(_, kv_heads)| kv_heads != layer.kv_heads) {
+                self.latest_caches[kind] = Some((self.caches.len(), layer.kv_heads));
+                self.caches.push(CacheShape::KeysAndValues {
+                    kernel,
+                    kv_heads: layer.kv_heads,
+                    window: layer.window,
+                });
+            }
         } else {
             for part in ["attn_k", "attn_v", "attn_k_norm"] {
                 self.tensors.ignore(&name(index, part));
@@ -84,7 +87,14 @@ impl Builder<'_> {
         })?;
         let usual_scale = if self.family.scales_scores { 1.0 / libm::sqrtf(size as f32) } else { 1.0 };
         Ok(Attention {
-            shape: Heads { kernel, size, kv_heads, group: layer.heads / kv_heads, window: layer.window },
+            shape: Heads {
+                kernel,
+                size,
+                kv_heads,
+                group: layer.heads / kv_heads,
+                window: layer.window,
+                is_causal,
+            },
             products,
             query: self.projection(index, query, Some("attn_q_norm"), size)?,
             cached,

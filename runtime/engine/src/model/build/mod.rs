@@ -1,5 +1,6 @@
 //! Joins a file's hyperparameters and tensors into a [`Graph`].
 
+mod ends;
 mod feed_forward;
 mod mixer;
 mod proportions;
@@ -8,16 +9,14 @@ use quernel_base::error::Error;
 use quernel_base::prelude::*;
 use quernel_core::Cpu;
 
+pub(crate) use self::ends::OTHER_HEADS;
 use super::config::{Config, HeadConfig};
-use super::graph::{CacheShape, Graph, Layer, LayerInput, LayerInputs, Residual, Rope};
+use super::graph::{CacheShape, Graph, Layer, LayerInput, LayerInputs, LayerNorm, Residual, Rope};
 use super::tensors::Tensors;
 use super::weights::Weights;
-use crate::family::{FINAL_NORM, Family};
+use crate::family::Family;
 use crate::file::ModelFile;
 
-/// The heads of rerankers and embedders, which the logits do not pass through.
-const OTHER_HEADS: [&str; 5] =
-    ["cls.output.weight", "cls.output.bias", "dense_2.weight", "dense_2.bias", "dense_3.weight"];
 const LONG_DIVISORS: &str = "rope_factors_long.weight";
 
 struct Builder<'a> {
@@ -37,13 +36,7 @@ pub(super) fn build(file: &ModelFile, family: &Family, config: &Config, cpu: Cpu
     let vocab_size = builder.tensors.rows("token_embd.weight")?;
     let mut embedding = builder.tensors.matrix("token_embd.weight", vocab_size, width)?;
     let layers = (0..config.layers.len()).map(|index| builder.layer(index)).collect::<Result<_, _>>()?;
-    let has_head = builder.tensors.has("output.weight");
-    let mut head =
-        has_head.then(|| builder.tensors.matrix("output.weight", vocab_size, width)).transpose()?;
-    builder.tensors.add_scale_and_bias("output", head.as_mut().unwrap_or(&mut embedding))?;
-    head.as_mut().unwrap_or(&mut embedding).amplify(config.multipliers.logits);
-    let final_norm = if builder.tensors.has(FINAL_NORM) { FINAL_NORM } else { family.final_norm };
-    OTHER_HEADS.iter().for_each(|name| builder.tensors.ignore(name));
+    let ends = builder.ends(&mut embedding)?;
     for unused in config.layers.len()..config.layers.len() + config.unused_layers {
         builder.tensors.ignore_all(&format!("blk.{unused}."));
     }
@@ -56,10 +49,8 @@ pub(super) fn build(file: &ModelFile, family: &Family, config: &Config, cpu: Cpu
         ropes: builder.ropes()?,
         longest_short_context: builder.has_long_rope().then_some(config.original_context),
         layers,
-        final_norm: builder.tensors.vector(final_norm, width)?,
-        head,
+        ends,
         embedding,
-        logit_cap: config.logit_cap,
         caches: builder.caches,
     };
     builder.tensors.finish(family.name)?;
@@ -77,8 +68,11 @@ impl Builder<'_> {
         let (mixer, output, columns) = self.mixer(index)?;
         Ok(Layer {
             mixer,
-            mixer_output: self.residual(index, output, columns, Some("post_attention_norm"))?,
-            mixer_norm: self.norm(index, "attn_norm")?,
+            mixer_output: Residual {
+                stream_norm: self.stream_norm(index, "attn_output_norm")?,
+                ..self.residual(index, output, columns, Some("post_attention_norm"))?
+            },
+            mixer_norm: self.pre_norm(index, "attn_norm")?,
             feed_forward: self.feed_forward(index)?,
             input: self.layer_input(index)?,
             scale: self.tensors.optional_vector(&name(index, "layer_output_scale"), 1)?.map(|scale| scale[0]),
@@ -90,7 +84,22 @@ impl Builder<'_> {
         self.tensors.vector(&name(layer, part), self.config.width)
     }
 
-    /// The same for one that follows a product, if the model has those.
+    /// The same for one before a part of a layer, which an encoder lacks.
+    fn pre_norm(&mut self, layer: usize, part: &str) -> Result<Option<Vec<f32>>, Error> {
+        (!self.family.is_encoder).then(|| self.norm(layer, part)).transpose()
+    }
+
+    /// What an encoder has after that part instead.
+    fn stream_norm(&mut self, layer: usize, part: &str) -> Result<Option<LayerNorm>, Error> {
+        self.family.is_encoder.then(|| self.layer_norm(&format!("blk.{layer}.{part}"))).transpose()
+    }
+
+    fn layer_norm(&mut self, stem: &str) -> Result<LayerNorm, Error> {
+        let mut vector = |end| self.tensors.vector(&format!("{stem}.{end}"), self.config.width);
+        Ok(LayerNorm { weights: vector("weight")?, bias: vector("bias")? })
+    }
+
+    /// The weights of a norm that follows a product, if the model has those.
     fn post_norm(&mut self, layer: usize, part: Option<&str>) -> Result<Option<Vec<f32>>, Error> {
         let lacks_all = self.family.may_lack_post_norms && !self.tensors.has(&name(0, "post_attention_norm"));
         part.filter(|_| self.family.has_post_norms && !lacks_all)
@@ -112,7 +121,7 @@ impl Builder<'_> {
     ) -> Result<Residual, Error> {
         let mut weights = self.tensors.product(&format!("blk.{layer}.{part}"), self.config.width, columns)?;
         weights.amplify(self.config.multipliers.residual);
-        Ok(Residual { weights, norm: self.post_norm(layer, norm)? })
+        Ok(Residual { weights, norm: self.post_norm(layer, norm)?, stream_norm: None })
     }
 
     fn layer_input(&mut self, layer: usize) -> Result<Option<LayerInput>, Error> {
@@ -138,6 +147,9 @@ impl Builder<'_> {
     }
 
     fn ropes(&mut self) -> Result<Vec<Rope>, Error> {
+        if self.family.has_learned_positions {
+            return Ok(Vec::new());
+        }
         let [global, sliding] = self.config.heads;
         let has_two_tables = self.has_long_rope();
         let mut table = |name| self.tensors.vector(name, global.rotated / 2);

@@ -81,5 +81,6 @@ fn read_ropes(keys: &Keys<'_>, family: &Family, layers: usize) -> Result<Vec<boo
         let stated = keys.per_layer("attention.rope_pattern", layers)?;
         return Ok(stated.unwrap_or_else(|| all_but_every(period, layers)));
     }
-    Ok(vec![!family.has_rope_switch || keys.get("rope.scaling.finetuned", Some(true))?; layers])
+    let is_on = !family.has_rope_switch || keys.get("rope.scaling.finetuned", Some(true))?;
+    Ok(vec![is_on && !family.has_learned_positions; layers])
 }

@@ -122,6 +122,14 @@ impl Config {
             0.0
         };
         let ignores_window = !family.has_windows && keys.get(WINDOW, Some(0usize)).is_ok_and(|size| size > 0);
+        if family.is_encoder && keys.get("attention.causal", Some(false))? {
+            return Err(keys.wrong("attention.causal", "false in an encoder", true).into());
+        }
+        let epsilon = if family.is_encoder {
+            "attention.layer_norm_epsilon"
+        } else {
+            "attention.layer_norm_rms_epsilon"
+        };
         Ok(Self {
             score_scale: score_scale.or(follows_width.then(|| 1.0 / libm::sqrtf(usual_size as f32))),
             sharpening: (strength > 0.0).then_some(Sharpening { strength, period: original_context }),
@@ -133,7 +141,7 @@ impl Config {
             is_corrected: ignores_window || score_scale.is_some() || scaling.magnitude != 1.0,
             width,
             trained_context: context.min(LONGEST_CONTEXT),
-            epsilon: keys.size("attention.layer_norm_rms_epsilon", None)?,
+            epsilon: keys.size(epsilon, None)?,
             first_shared: layers.len()
                 - keys.count_or_zero("attention.shared_kv_layers", layers.len() - 1)?,
             layers,

@@ -11,8 +11,9 @@ pub(crate) enum FeedForward {
 }
 
 pub(crate) struct Network {
-    pub norm: Vec<f32>,
-    pub gate: Weights,
+    pub norm: Option<Vec<f32>>,
+    /// Without one, the results of `up` go through the exact GELU.
+    pub gate: Option<Weights>,
     pub up: Weights,
     pub down: Residual,
 }
@@ -21,6 +22,14 @@ pub(crate) struct Network {
 pub(crate) struct Residual {
     pub weights: Weights,
     pub norm: Option<Vec<f32>>,
+    /// Is then applied to the stream.
+    pub stream_norm: Option<LayerNorm>,
+}
+
+/// Subtracts the mean, applies an RMS norm and adds a bias.
+pub(crate) struct LayerNorm {
+    pub weights: Vec<f32>,
+    pub bias: Vec<f32>,
 }
 
 /// A mixture of experts: a token goes through the few networks that the router chooses for it.

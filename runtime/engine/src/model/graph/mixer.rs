@@ -44,6 +44,8 @@ pub(crate) struct Heads {
     pub group: usize,
     /// How many positions a query sees, its own included.
     pub window: Option<usize>,
+    /// Whether it sees none after its own. Otherwise a text has to be whole in one step.
+    pub is_causal: bool,
 }
 
 impl Heads {

@@ -9,7 +9,9 @@ use quernel_core::CacheType;
 use quernel_core::ops::{Gate, Pairing};
 
 pub(crate) use self::cache::{CacheShape, Recurrence};
-pub(crate) use self::feed_forward::{FeedForward, Mixture, Network, Residual, Router, Scoring, Stack};
+pub(crate) use self::feed_forward::{
+    FeedForward, LayerNorm, Mixture, Network, Residual, Router, Scoring, Stack,
+};
 pub(crate) use self::mixer::{
     Attention, Convolution, DeltaNet, Heads, MOST_PRODUCTS, Mixer, OutputGate, Part, Projection, Sharpening,
 };
@@ -29,14 +31,38 @@ pub(crate) struct Graph {
     /// are f16 here, and each sequence chooses its own type.
     pub caches: Vec<CacheShape>,
     pub layers: Vec<Layer>,
+    pub ends: Ends,
+}
+
+/// What comes before the layers and after them, beside the embedding.
+#[expect(clippy::large_enum_variant, reason = "a model has only one")]
+pub(crate) enum Ends {
+    Decoder(Decoder),
+    Encoder(Encoder),
+}
+
+pub(crate) struct Decoder {
     pub final_norm: Vec<f32>,
     /// Absent where the embedding is the head.
     pub head: Option<Weights>,
     pub logit_cap: Option<f32>,
 }
 
+pub(crate) struct Encoder {
+    /// Rows to add to the embedding: one for the first text of a pair, and perhaps one for the second.
+    pub token_types: Option<Weights>,
+    /// Likewise, one for each position.
+    pub positions: Option<Weights>,
+    /// Applied to that sum.
+    pub norm: LayerNorm,
+    /// A cross-encoder's score is the product of this and the first token's row.
+    pub classifier: Option<Weights>,
+    /// That row is first multiplied by this, and goes through tanh.
+    pub pooler: Option<Weights>,
+}
+
 pub(crate) struct Layer {
-    pub mixer_norm: Vec<f32>,
+    pub mixer_norm: Option<Vec<f32>>,
     pub mixer: Mixer,
     pub mixer_output: Residual,
     pub feed_forward: FeedForward,
@@ -68,7 +94,7 @@ pub(crate) struct LayerInput {
     pub output: Residual,
 }
 
-/// Lists every matrix that a decode step multiplies before the head, in order, by either kind of reference.
+/// Lists every matrix that a decode step multiplies, in order, by either kind of reference.
 macro_rules! matrices {
     ($graph:expr, $as_ref:ident, $($reference:tt)+) => {{
         let mut all = Vec::new();
@@ -91,11 +117,16 @@ macro_rules! matrices {
                 }
             };
             if let Some(Network { gate, up, down, .. }) = network {
-                all.extend([gate, up, $($reference)+ down.weights]);
+                all.extend(gate);
+                all.extend([up, $($reference)+ down.weights]);
             }
             if let Some(LayerInput { gate, output }) = input {
                 all.extend([gate, $($reference)+ output.weights]);
             }
+        }
+        match $($reference)+ $graph.ends {
+            Ends::Decoder(Decoder { head, .. }) => all.push(head.$as_ref().unwrap_or($($reference)+ $graph.embedding)),
+            Ends::Encoder(Encoder { pooler, classifier, .. }) => all.extend([pooler, classifier].into_iter().flatten()),
         }
         all
     }};
@@ -112,21 +143,27 @@ impl Graph {
         self.layers.iter().filter_map(size).fold(0, usize::max)
     }
 
-    pub fn head(&self) -> &Weights {
-        self.head.as_ref().unwrap_or(&self.embedding)
+    pub fn decoder(&self) -> Option<&Decoder> {
+        if let Ends::Decoder(decoder) = &self.ends { Some(decoder) } else { None }
+    }
+
+    pub fn encoder(&self) -> Option<&Encoder> {
+        if let Ends::Encoder(encoder) = &self.ends { Some(encoder) } else { None }
+    }
+
+    /// The matrices whose rows are looked up.
+    pub fn tables(&self) -> impl Iterator<Item = &Weights> {
+        let of_encoder = self.encoder().into_iter().flat_map(|it| [&it.token_types, &it.positions]).flatten();
+        self.layer_inputs.iter().map(|inputs| &inputs.table).chain(of_encoder).chain([&self.embedding])
     }
 
     /// Every matrix that a decode step multiplies, or a part of, in order.
     pub fn matrices(&self) -> Vec<&Weights> {
-        let mut all = matrices!(self, as_ref, &);
-        all.push(self.head());
-        all
+        matrices!(self, as_ref, &)
     }
 
     /// As [`Self::matrices`].
     pub fn matrices_mut(&mut self) -> Vec<&mut Weights> {
-        let mut all = matrices!(self, as_mut, &mut);
-        all.push(self.head.as_mut().unwrap_or(&mut self.embedding));
-        all
+        matrices!(self, as_mut, &mut)
     }
 }

@@ -1,6 +1,7 @@
 //! Text from files and from standard input.
 
 mod limit;
+mod lines;
 mod unread;
 
 use std::fs::File;
@@ -11,6 +12,7 @@ use quernel::TextError;
 use quernel_text::{Encoding, TextDecoder};
 
 pub use self::limit::Limit;
+pub use self::lines::{Line, Lines};
 pub use self::unread::warn_if_unread;
 use crate::failure::{Failure, Result};
 use crate::output;
