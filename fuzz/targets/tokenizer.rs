@@ -29,6 +29,8 @@ struct Changes {
     /// Pairs of tokens to merge, counted from the last, with the new token's score.
     merges: Vec<(u8, u8, f32)>,
     edits: Vec<KeyEdit>,
+    /// Whether the vocabulary is read as WordPiece's.
+    is_wordpiece: bool,
 }
 
 impl Changes {
@@ -64,7 +66,18 @@ impl Changes {
         }
         metadata.set(key("tokens"), tokens).set(key("token_type"), types);
         metadata.set(key("scores"), scores).set(key("merges"), merges);
-        let absent = ["add_bos_token", "add_space_prefix", "eot_token_id", "eos_token_ids"].map(key);
+        if self.is_wordpiece {
+            metadata.set(key("model"), "bert").set(key("unknown_token_id"), 0u32);
+        }
+        let absent = [
+            "add_bos_token",
+            "add_space_prefix",
+            "eot_token_id",
+            "eos_token_ids",
+            "lstrip_token_ids",
+            "rstrip_token_ids",
+        ]
+        .map(key);
         self.edits.iter().for_each(|edit| edit.apply(&mut metadata, &absent));
         metadata
     }
@@ -86,7 +99,10 @@ fuzz_target!(|case: Case| {
     let decoded = tokenizer.decode(&plain);
 
     // The known vocabularies have a token for every byte, and no new token may spoil the round trip.
-    if case.changes.is_none_or(|changes| changes.kept.is_none() && changes.edits.is_empty()) {
+    if case
+        .changes
+        .is_none_or(|changes| changes.kept.is_none() && changes.edits.is_empty() && !changes.is_wordpiece)
+    {
         let comparable = |text: &str| match name {
             "gemma4" => text.replace('\u{2581}', " "),
             // It also puts a space after a token that is matched whole.

@@ -1,21 +1,33 @@
 """Record what the tokenizers library makes of the steps that published checkpoints have.
 
 Writes tests/fixtures/text/pipelines.json. Its two vocabularies are trained with no split, so that their
-merges cross every place where a split might cut.
+merges cross every place where a split might cut. Also writes whole_tokenizers.json, with WordPiece and with
+added tokens that are like those of Phi and Gemma 3.
 """
 
 import json
 from pathlib import Path
 from typing import Any
 
-from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
-OUT = Path(__file__).resolve().parent.parent / "fixtures" / "text" / "pipelines.json"
+OUT = Path(__file__).resolve().parent.parent / "fixtures" / "text"
 SAMPLES = [
     "It's camelCase, I'LL say: HTTPServer éÉa  12345 x\n\n",
     " a./\n/b  \r\n  c cafe\u0301s 字a。한 $5+`x`  ",
 ]
 TEXTS = [*SAMPLES, "a whole", "a<s>a <s> a", "<s>a<think>a", " a", "<\uff5cUser\uff5c>a"]
+WORDPIECE_TEXTS = [
+    "",
+    "The th\xe9 CAF\xc9S cafe\u0301s, caf\xe9! \u0130s \u039f\u03a3",
+    "a\u5b57b \u5b57\u9f98 \uf900 \ud55c \u304c\u3002\U0002b820a",
+    "a \U0001f600 b\U0001f600 \U0001f600\u200d\U0001f600\ufe0f",
+    "a\x00b\x0bc\x85a\xadb\ufffd\ue000c\ta\r\nb\xa0c\u2028a \u0378",
+    "a$b##c \u2014a\u2026 \u20aca \u2581 a\u2581",
+    f"abz ab {'abc' * 33}a {'abc' * 33}ab {'e' + chr(0x301) * 200}",
+    "[CLS] a[SEP]b [sep] anew-word NEW-WORD",
+]
+MARKED_TEXTS = ["<s> a \n<|user|>\n a \u3000<|end|>\u3000\n<|endoftext|> a</s> ", "a  c\n\n    a "]
 
 ENDINGS = "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 BEFORE = r"[^\r\n\p{L}\p{N}]?"
@@ -109,6 +121,61 @@ def record(base: Any, name: str, ignore_merges: bool, pre_tokenizer: Any) -> dic
     }
 
 
+def wordpiece(*, lowercase: bool, strip_accents: bool | None) -> Tokenizer:
+    letters = "abcefhistACEFST\xe9\xc9\u03bf\u03c3\u03c2\u5b57\u8c48\u1112\u1161\u11ab\ud55c\u304b\U0001f600"
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *letters, *(f"##{letter}" for letter in letters)]
+    pieces += [*",!$#[]\u2014\u3002\u2581", "##\u2581", "the", "The", "caf", "cafe", "##es", "ab", "##abc"]
+    tokenizer = Tokenizer(models.WordPiece({piece: i for i, piece in enumerate(pieces)}, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=lowercase, strip_accents=strip_accents)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.add_special_tokens(pieces[:4])
+    tokenizer.add_tokens(["new-word"])
+    return tokenizer
+
+
+def with_markers(base: Any, normalizer: Any, pre_tokenizer: Any, *, lstrip: bool) -> Tokenizer:
+    """With Phi's markers, most of which take the white space after them."""
+    tokenizer = Tokenizer.from_str(json.dumps(base))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, pre_tokenizer
+    trimming = ["</s>", "<|user|>", "<|end|>", "<|placeholder1|>"]
+    tokenizer.add_special_tokens([AddedToken(token, lstrip=lstrip, rstrip=True) for token in trimming])
+    tokenizer.add_special_tokens(["<|endoftext|>"])
+    return tokenizer
+
+
+def whole_tokenizers(of_bytes: Any, of_text: Any) -> list[dict[str, Any]]:
+    mark_spaces = normalizers.Replace(" ", "\u2581")
+    gemma3 = Tokenizer.from_str(json.dumps(of_text))
+    gemma3.normalizer, gemma3.pre_tokenizer = mark_spaces, pre_tokenizers.Split(" ", "merged_with_previous")
+    runs = ["\u2581\u2581", "\n\n", "</s>", "</blockquote>"]
+    gemma3.add_tokens([AddedToken(token, normalized=False) for token in runs])
+    prefixed = normalizers.Sequence([normalizers.Prepend("\u2581"), mark_spaces])
+    cases = [
+        ("uncased", wordpiece(lowercase=True, strip_accents=None), WORDPIECE_TEXTS),
+        ("cased", wordpiece(lowercase=False, strip_accents=None), WORDPIECE_TEXTS),
+        ("uncased with accents", wordpiece(lowercase=True, strip_accents=False), WORDPIECE_TEXTS),
+        ("cased without accents", wordpiece(lowercase=False, strip_accents=True), WORDPIECE_TEXTS),
+        ("phi3", with_markers(of_text, prefixed, None, lstrip=False), MARKED_TEXTS),
+        ("phi4", with_markers(of_bytes, None, byte_level(gpt4("{1,3}")), lstrip=True), MARKED_TEXTS),
+        ("gemma3", gemma3, MARKED_TEXTS),
+    ]
+    return [
+        {
+            "name": name,
+            "tokenizer": json.loads(tokenizer.to_str()),
+            "texts": texts,
+            "ids": [tokenizer.encode(text, add_special_tokens=False).ids for text in texts],
+        }
+        for name, tokenizer, texts in cases
+    ]
+
+
+def write_json(name: str, rows: list[dict[str, Any]]) -> None:
+    lines = ",\n".join(json.dumps(row, separators=(",", ":")) for row in rows)
+    (OUT / name).write_text(f"[\n{lines}\n]\n", encoding="utf-8")
+
+
 def main() -> None:
     metaspace = [
         pre_tokenizers.Metaspace(prepend_scheme=s, split=False) for s in ("never", "first", "always")
@@ -123,8 +190,8 @@ def main() -> None:
         {"tokenizer": base, "texts": TEXTS, "cases": [record(base, *case) for case in cases]}
         for base, cases in groups
     ]
-    lines = ",\n".join(json.dumps(row, separators=(",", ":")) for row in rows)
-    OUT.write_text(f"[\n{lines}\n]\n", encoding="utf-8")
+    write_json("pipelines.json", rows)
+    write_json("whole_tokenizers.json", whole_tokenizers(of_bytes, of_text))
 
 
 if __name__ == "__main__":

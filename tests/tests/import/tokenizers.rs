@@ -1,10 +1,13 @@
-//! The tokenizers and generation settings of checkpoints. `scripts/pipeline_fixtures.py` makes the fixture.
+//! The tokenizers and generation settings of checkpoints. `scripts/pipeline_fixtures.py` makes the fixtures.
 
-use quernel::{ModelFile, Tokenizer};
-use quernel_core::gguf;
+use quernel::{GgufWriter, Metadata, ModelFile, Tokenizer};
+use quernel_core::{TensorType, gguf};
 use serde_json::{Value, json};
 
 use crate::support::{Scratch, assert_fails, fixture, read_json};
+
+/// The rows of the embedding, in a checkpoint with another tokenizer.
+const ROWS: usize = 512;
 
 fn groups() -> Vec<Value> {
     serde_json::from_value(read_json(fixture("../text/pipelines.json"))).unwrap()
@@ -12,10 +15,14 @@ fn groups() -> Vec<Value> {
 
 /// A checkpoint with the vocabulary of `group` and the steps of `case`.
 fn checkpoint(architecture: &str, group: &Value, case: &Value) -> Scratch {
-    const ROWS: usize = 512;
-    let (scratch, mut tokenizer) = (Scratch::of(architecture), group["tokenizer"].clone());
+    let mut tokenizer = group["tokenizer"].clone();
     tokenizer["pre_tokenizer"] = case["pre_tokenizer"].clone();
     tokenizer["model"]["ignore_merges"] = case["ignore_merges"].clone();
+    with_tokenizer(architecture, &tokenizer)
+}
+
+fn with_tokenizer(architecture: &str, tokenizer: &Value) -> Scratch {
+    let scratch = Scratch::of(architecture);
     scratch.write("tokenizer.json", tokenizer.to_string());
     scratch.write("tokenizer_config.json", "{}");
     scratch.edit_tensors(|tensors| {
@@ -50,6 +57,114 @@ fn published_steps_give_the_ids_of_the_tokenizers_library() {
             assert_same_ids(&file, &group, case);
         }
     }
+}
+
+fn whole_tokenizers() -> Vec<Value> {
+    serde_json::from_value(read_json(fixture("../text/whole_tokenizers.json"))).unwrap()
+}
+
+/// One of the [`whole_tokenizers`], and a checkpoint that has it.
+fn whole(name: &str) -> (Value, Scratch) {
+    let case = whole_tokenizers().into_iter().find(|case| case["name"] == name).unwrap();
+    let scratch = with_tokenizer("llama", &case["tokenizer"]);
+    (case, scratch)
+}
+
+/// The keys of `file`, but for some under `tokenizer.ggml`.
+fn without(file: &ModelFile, keys: &[&str]) -> ModelFile {
+    let mut metadata = Metadata::from(file);
+    keys.iter().for_each(|key| _ = metadata.remove(&format!("tokenizer.ggml.{key}")));
+    let no_tensors: [(&str, TensorType, [usize; 1]); 0] = [];
+    ModelFile::from_bytes(GgufWriter::new(Vec::new(), &metadata, no_tensors).unwrap().finish().unwrap())
+        .unwrap()
+}
+
+#[test]
+fn wordpiece_and_added_tokens_give_the_ids_of_the_tokenizers_library() {
+    for case in whole_tokenizers() {
+        assert_same_ids(&with_tokenizer("llama", &case["tokenizer"]).converted(), &case, &case);
+    }
+}
+
+#[test]
+fn wordpiece_has_berts_settings_where_a_file_names_none() {
+    let (case, scratch) = whole("uncased");
+    let full = scratch.converted();
+    let ids = ["bos_token_id", "eos_token_id", "seperator_token_id", "unknown_token_id"];
+    let switches = ["add_bos_token", "normalizer.lowercase", "normalizer.strip_accents"];
+    for file in [without(&full, &ids), without(&full, &switches), full] {
+        assert_same_ids(&file, &case, &case);
+        let tokenizer = Tokenizer::from_file(&file).unwrap();
+        assert_eq!((tokenizer.wanted_bos(), tokenizer.eos()), (Some(2), Some(3)));
+        assert!(!tokenizer.encode("[SEP]").contains(&3));
+        assert_eq!(tokenizer.decode(&tokenizer.encode_with_controls("[CLS]The Cafés![SEP]")), "the cafes !");
+    }
+    let (case, scratch) = whole("cased");
+    assert_same_ids(&without(&scratch.converted(), &["normalizer.strip_accents"]), &case, &case);
+}
+
+#[test]
+fn wordpiece_may_name_no_model_and_may_have_a_template() {
+    let (case, scratch) = whole("cased");
+    scratch.edit("tokenizer.json", |tokenizer| {
+        tokenizer["model"]["type"].take();
+        let special = |text| json!({ "SpecialToken": { "id": text } });
+        let single = [special("[SEP]"), json!({ "Sequence": { "id": "A" } }), special("[PAD]")];
+        tokenizer["post_processor"] = json!({ "type": "TemplateProcessing", "single": single });
+    });
+    let file = scratch.converted();
+    assert_same_ids(&file, &case, &case);
+    let tokenizer = Tokenizer::from_file(&file).unwrap();
+    assert_eq!((tokenizer.wanted_bos(), tokenizer.eos()), (Some(3), Some(0)));
+}
+
+#[test]
+fn wordpiece_with_other_settings_is_refused() {
+    let (case, scratch) = whole("cased");
+    for (pointer, value, expected) in [
+        ("/model/max_input_chars_per_word", json!(200), "200 as `model.max_input_chars_per_word`"),
+        ("/model/continuing_subword_prefix", json!("@@"), "`model.continuing_subword_prefix`"),
+        ("/model/unk_token", json!("<unk>"), "no token <unk>"),
+        ("/normalizer/handle_chinese_chars", json!(false), "`normalizer.handle_chinese_chars`"),
+        ("/pre_tokenizer/type", json!("Whitespace"), "Whitespace"),
+    ] {
+        let mut tokenizer = case["tokenizer"].clone();
+        *tokenizer.pointer_mut(pointer).unwrap() = value;
+        scratch.write("tokenizer.json", tokenizer.to_string());
+        assert_fails(scratch.convert(), &[expected]);
+    }
+}
+
+#[test]
+fn the_markers_of_phi3_trim_unless_a_file_says_otherwise() {
+    let (case, scratch) = whole("phi3");
+    assert_same_ids(&without(&scratch.converted(), &["rstrip_token_ids"]), &case, &case);
+    scratch.edit("tokenizer.json", |tokenizer| {
+        tokenizer["added_tokens"].as_array_mut().unwrap().iter_mut().for_each(|t| t["rstrip"] = json!(false));
+    });
+    let tokenizer = Tokenizer::from_file(&scratch.converted()).unwrap();
+    assert_eq!(tokenizer.decode(&tokenizer.encode_with_controls("<|user|>\na")), "\na");
+}
+
+#[test]
+fn gemma3_shows_its_runs_of_spaces_and_its_html() {
+    let (text, tokenizer) = ("a    </s>", Tokenizer::from_file(&whole("gemma3").1.converted()).unwrap());
+    let tokens = tokenizer.encode(text);
+    assert_eq!(tokenizer.decode(&tokens), text);
+    assert!(!tokenizer.is_end(*tokens.last().unwrap()));
+}
+
+#[test]
+fn a_special_token_without_an_embedding_is_dropped_unless_it_is_needed() {
+    let (_, scratch) = whole("gemma3");
+    let before = scratch.convert().unwrap();
+    scratch.edit("tokenizer.json", |tokenizer| {
+        let token = json!({ "id": ROWS, "content": "<picture>", "special": true });
+        tokenizer["added_tokens"].as_array_mut().unwrap().push(token);
+    });
+    assert!(scratch.convert().unwrap() == before);
+    scratch.write("chat_template.jinja", "<picture>{{ messages }}");
+    assert_fails(scratch.convert(), &["(<picture>) is beyond the model's 512 embeddings"]);
 }
 
 #[test]

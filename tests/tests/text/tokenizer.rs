@@ -78,6 +78,14 @@ fn a_mebibyte_of_one_character_is_tokenized() {
     }
 }
 
+/// Quadratic work would take hours here.
+#[test]
+fn wordpiece_takes_long_words_and_long_runs_of_marks() {
+    let tokenizer = load_with("sentencepiece", "model", "bert").unwrap();
+    assert_eq!(tokenizer.encode(&"a".repeat(1 << 18)), [id(&tokenizer, "<unk>")]);
+    assert_eq!(tokenizer.encode(&format!("a{}", "\u{301}\u{316}".repeat(1 << 16))), tokenizer.encode("a"));
+}
+
 #[test]
 fn control_tokens_are_parsed_only_on_request_and_added_tokens_always() {
     for tokenizer in VOCABULARIES.map(load) {
@@ -187,7 +195,8 @@ fn bos_is_wanted_as_the_file_or_else_the_family_says() {
 fn faults_are_named() {
     let without = |key| Tokenizer::from_file(&edited("qwen2", |keys| _ = keys.remove(key)));
     for (result, expected) in [
-        (load_with("qwen2", "model", "bert"), "`bert` is not supported; choose a model with gpt2, llama"),
+        (load_with("qwen2", "model", "t5"), "`t5` is not supported; choose a model with gpt2, llama"),
+        (load_with("qwen2", "model", "bert"), "lacks the key `tokenizer.ggml.unknown_token_id`"),
         (load_with("qwen2", "pre", "tekken\x1b[2J"), "is not supported; choose a model with one of: gpt-2"),
         (without("tokenizer.ggml.pre"), "lacks the key `tokenizer.ggml.pre`"),
         (without("tokenizer.ggml.merges"), "lacks the key `tokenizer.ggml.merges`"),

@@ -23,7 +23,7 @@ const RESPELLINGS: [(&str, &str); 7] = [
     (r"|\s*[\r\n]|", r"|\s*[\r\n]+|"),
 ];
 
-const SUPPORTED: &str = "BPE with byte fallback, or with the split of gpt-2, smollm, qwen2, qwen35, llama-bpe, \
+const SUPPORTED: &str = "WordPiece; BPE with byte fallback, or with the split of gpt-2, smollm, qwen2, qwen35, llama-bpe, \
     tekken, gpt-4o, minicpm5, deepseek-llm or deepseek-coder; otherwise run a GGUF file of this model, with \
     `--pre-tokenizer NAME` if need be";
 
@@ -36,6 +36,7 @@ pub(super) enum Kind {
     },
     SentencePiece(SpacePrefix),
     Gemma4,
+    WordPiece,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,6 +67,13 @@ impl Kind {
     pub fn of(tokenizer: &Json, family: &Family) -> Result<Self, ImportError> {
         use Step::*;
         let model = &tokenizer.value["model"];
+        // Old files do not name their model.
+        if model["type"]
+            .as_str()
+            .map_or(model["max_input_chars_per_word"].is_number(), |kind| kind == "WordPiece")
+        {
+            return Ok(Self::WordPiece);
+        }
         if let Some(kind) = model["type"].as_str().filter(|&kind| kind != "BPE") {
             return Err(tokenizer.unsupported(format!("the tokenizer model `{kind}`"), SUPPORTED));
         }

@@ -80,6 +80,11 @@ pub(super) fn is_punctuation(c: char) -> bool {
     }
 }
 
+/// `\p{P}`, and the symbols of ASCII.
+pub(super) fn is_sign(c: char) -> bool {
+    c.is_ascii_punctuation() || is_punctuation(c)
+}
+
 /// The characters that a pattern lists between square brackets, as `N` ranges.
 pub(super) struct Listed<const N: usize>([(u32, u32); N]);
 

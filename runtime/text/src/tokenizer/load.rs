@@ -9,9 +9,10 @@ use super::matcher::Matcher;
 use super::merge::{MergeList, Ranks};
 use super::scheme::{Bos, Scheme};
 use super::special::Specials;
-use super::spelling::{Reading, Spelling, fallback_byte};
+use super::spelling::{Reading, Spelling, fallback_byte, word_start};
 use super::vocabulary::{Kind, MAX_TOKENS, Vocabulary};
-use super::{SpacePrefix, Tokenizer, token_type};
+use super::wordpiece::{LOWERCASE, STRIP_ACCENTS, WordPiece};
+use super::{Method, SpacePrefix, Tokenizer, token_type};
 
 const TOKENS: &str = "tokenizer.ggml.tokens";
 const TYPES: &str = "tokenizer.ggml.token_type";
@@ -19,10 +20,6 @@ const SCORES: &str = "tokenizer.ggml.scores";
 const MERGES: &str = "tokenizer.ggml.merges";
 const BOS: &str = "tokenizer.ggml.bos_token_id";
 const PREPEND_SCHEME: &str = "tokenizer.ggml.metaspace.prepend_scheme";
-
-/// Flags that ask for a change to the text that is not implemented.
-const NORMALIZERS: [&str; 2] =
-    ["tokenizer.ggml.normalizer.lowercase", "tokenizer.ggml.normalizer.strip_accents"];
 
 const MAX_TOKEN_BYTES: usize = 4096;
 
@@ -49,8 +46,9 @@ impl Tokenizer {
         let pre = if pre.is_some() { pre } else { file.optional("tokenizer.ggml.pre")? };
         let mut scheme = Scheme::named(model, pre)?;
         scheme.whole_words = file.optional("tokenizer.ggml.ignore_merges")?.unwrap_or(scheme.whole_words);
-        for key in NORMALIZERS {
-            if file.optional(key)? == Some(true) {
+        let is_wordpiece = scheme.spelling == Spelling::WordPiece;
+        for key in [LOWERCASE, STRIP_ACCENTS] {
+            if !is_wordpiece && file.optional(key)? == Some(true) {
                 return Err(TokenError::UnsupportedKey { key });
             }
         }
@@ -61,19 +59,22 @@ impl Tokenizer {
         let specials = Specials::read(file, tokens, scheme)?;
         let Tokens { vocabulary, fallback, unknown, promoted } =
             Tokens::read(file, tokens, scheme.spelling, &specials)?;
-        let ranks = match scheme.is_sentencepiece {
-            true => read_scores(file, vocabulary.len())?,
-            false => read_merges(file, scheme.spelling, &vocabulary)?,
+        let method = if is_wordpiece {
+            Method::WordPiece(WordPiece::read(file, &vocabulary, specials.unknown.or(unknown))?)
+        } else if scheme.is_sentencepiece {
+            Method::Merging(read_scores(file, vocabulary.len())?)
+        } else {
+            Method::Merging(read_merges(file, scheme.spelling, &vocabulary)?)
         };
 
-        let Specials { bos, eos, ends, suppressed, .. } = specials;
+        let Specials { bos, eos, ends, suppressed, trim_before, trim_after, .. } = specials;
         let add_bos = file.optional("tokenizer.ggml.add_bos_token")?;
         if add_bos == Some(true) && bos.is_none() && file.value(BOS).is_none() {
             return Err(FileError::MissingKey { key: BOS.into() }.into());
         }
         Ok(Self {
             scheme,
-            ranks,
+            method,
             added: Matcher::new(&vocabulary, Kind::Added),
             controls: Matcher::new(&vocabulary, Kind::Control),
             fallback,
@@ -81,7 +82,7 @@ impl Tokenizer {
             promoted,
             joins_space: match scheme.spelling {
                 Spelling::Text => bytes_before_spaces(&vocabulary),
-                Spelling::ByteLevel => [true; 256],
+                Spelling::ByteLevel | Spelling::WordPiece => [true; 256],
             },
             space_prefix: read_space_prefix(file, scheme)?,
             bos,
@@ -89,6 +90,8 @@ impl Tokenizer {
             wants_bos: scheme.bos == Bos::Always || add_bos.unwrap_or(scheme.bos == Bos::UnlessDenied),
             ends,
             suppressed,
+            trim_before,
+            trim_after,
             vocabulary,
         })
     }
@@ -99,6 +102,7 @@ fn read_space_prefix(file: &dyn Keys, scheme: Scheme) -> Result<SpacePrefix, Tok
         return Ok(SpacePrefix::Never);
     }
     match (file.optional(PREPEND_SCHEME)?, scheme.spelling) {
+        (None, Spelling::WordPiece) => Ok(SpacePrefix::Always),
         (None, _) if scheme.is_sentencepiece => Ok(SpacePrefix::Always),
         (None | Some("never"), _) => Ok(SpacePrefix::Never),
         (Some("first"), Spelling::Text) => Ok(SpacePrefix::FirstIfMissing),
@@ -160,6 +164,10 @@ impl Tokens {
                     (Kind::Control, written)
                 }
                 token_type::CONTROL => (Kind::Control, written),
+                // Converters mark it as the start of a word, but it matches anywhere.
+                token_type::USER_DEFINED if spelling == Spelling::WordPiece => {
+                    (Kind::Added, word_start(written).unwrap_or(written))
+                }
                 token_type::USER_DEFINED => (Kind::Added, written),
                 token_type::UNUSED => (Kind::Unused, written),
                 token_type::BYTE => {

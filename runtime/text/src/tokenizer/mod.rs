@@ -11,6 +11,7 @@ mod spelling;
 mod split;
 pub mod token_type;
 mod vocabulary;
+mod wordpiece;
 
 use alloc::borrow::Cow;
 use core::fmt;
@@ -23,12 +24,13 @@ use scheme::Scheme;
 pub use scheme::pre_tokenizer_name;
 use spelling::{SPACE_SIGN, Spelling};
 use vocabulary::{Kind, Vocabulary};
+use wordpiece::WordPiece;
 
 /// Tokens around a model's reasoning. They are shown even where a file calls them control tokens.
 const THINKING_MARKERS: [&[u8]; 6] =
     [b"<think>", b"</think>", b"<|channel>", b"<channel|>", b"[THINK]", b"[/THINK]"];
 
-/// A model's tokenizer: byte-level BPE, SentencePiece or Gemma 4's.
+/// A model's tokenizer: byte-level BPE, SentencePiece, Gemma 4's or WordPiece.
 ///
 /// ```no_run
 /// # mod quernel { pub use quernel_engine::ModelFile; pub use quernel_text::Tokenizer; }
@@ -41,7 +43,7 @@ const THINKING_MARKERS: [&[u8]; 6] =
 pub struct Tokenizer {
     scheme: Scheme,
     vocabulary: Vocabulary,
-    ranks: Ranks,
+    method: Method,
     added: Matcher,
     controls: Matcher,
     /// The tokens for the bytes of a character that has no token.
@@ -60,6 +62,15 @@ pub struct Tokenizer {
     ends: Vec<u32>,
     /// Sorted.
     suppressed: Vec<u32>,
+    /// The matched tokens that take the white space before them, and after them. Sorted.
+    trim_before: Vec<u32>,
+    trim_after: Vec<u32>,
+}
+
+/// How the text between matched tokens becomes tokens.
+enum Method {
+    Merging(Ranks),
+    WordPiece(WordPiece),
 }
 
 /// Which stretches of text between matched tokens get a space in front.
@@ -104,7 +115,7 @@ impl Tokenizer {
         self.vocabulary.len()
     }
 
-    /// The token that begins a sequence, if there is one.
+    /// The token that begins a sequence, if there is one: `[CLS]` for WordPiece.
     pub fn bos(&self) -> Option<u32> {
         self.bos
     }
@@ -124,7 +135,7 @@ impl Tokenizer {
         &self.ends
     }
 
-    /// The one of those that the file calls the end of a sequence, if there is one.
+    /// The one of those that the file calls the end of a sequence, if there is one: `[SEP]` for WordPiece.
     pub fn eos(&self) -> Option<u32> {
         self.eos
     }
@@ -136,8 +147,8 @@ impl Tokenizer {
 
     /// An upper bound on the bytes of text that one token stands for. It looks at every token.
     ///
-    /// Text of `n` bytes thus has at least `n / longest_token()` tokens, unless it is made of bytes that have
-    /// no token at all: those are left out.
+    /// Text of `n` bytes thus has at least `n / longest_token()` tokens, unless some are left out: bytes that
+    /// have no token at all, white space that is trimmed, and what WordPiece drops or does not know.
     #[doc(hidden)]
     pub fn longest_token(&self) -> usize {
         // The text may write each space as the sign.
@@ -189,7 +200,36 @@ impl Tokenizer {
     /// Encodes `text`, parsing the control tokens whose bytes pass `is_trusted`.
     pub(super) fn encode_where(&self, text: &str, is_trusted: impl Fn(Range<usize>) -> bool) -> Vec<u32> {
         let mut tokens = Vec::with_capacity(text.len() / 4);
-        let mut merger = Merger::new(&self.vocabulary, &self.ranks);
+        match &self.method {
+            Method::Merging(ranks) => {
+                let mut merger = Merger::new(&self.vocabulary, ranks);
+                self.match_whole(text, is_trusted, &mut tokens, |plain, tokens| {
+                    self.encode_plain(plain, &mut merger, tokens);
+                });
+            }
+            Method::WordPiece(pieces) => self.match_whole(text, is_trusted, &mut tokens, |plain, tokens| {
+                // An added token may show only once capitals and accents are gone.
+                self.match_whole(
+                    &pieces.normalize(plain),
+                    |_| false,
+                    tokens,
+                    |words, tokens| {
+                        pieces.encode(&self.vocabulary, words, tokens);
+                    },
+                );
+            }),
+        }
+        tokens
+    }
+
+    /// Adds the tokens that are matched whole, and lets `encode_between` add those of the text around them.
+    fn match_whole(
+        &self,
+        text: &str,
+        is_trusted: impl Fn(Range<usize>) -> bool,
+        tokens: &mut Vec<u32>,
+        mut encode_between: impl FnMut(&str, &mut Vec<u32>),
+    ) {
         let (mut done, mut at) = (0, 0);
         while at < text.len() {
             // Matched tokens are whole UTF-8, so they start and end between characters.
@@ -201,19 +241,20 @@ impl Tokenizer {
                     self.controls.at_start(&self.vocabulary, &text.as_bytes()[at..at + len - 1]).longest;
             }
             if let Some((len, token)) = control.max(longest(&self.added)) {
-                self.encode_plain(&text[done..at], &mut merger, &mut tokens);
+                let is_in = |list: &[u32]| list.binary_search(&token).is_ok();
+                let (before, after) = (&text[done..at], &text[at + len..]);
+                encode_between(if is_in(&self.trim_before) { before.trim_end() } else { before }, tokens);
                 tokens.push(token);
-                at += len;
+                at = text.len() - if is_in(&self.trim_after) { after.trim_start() } else { after }.len();
                 done = at;
             } else {
                 at += 1;
             }
         }
-        self.encode_plain(&text[done..], &mut merger, &mut tokens);
-        tokens
+        encode_between(&text[done..], tokens);
     }
 
-    /// Encodes a stretch of text between matched tokens.
+    /// Merges a stretch of text between matched tokens.
     fn encode_plain(&self, text: &str, merger: &mut Merger, tokens: &mut Vec<u32>) {
         let mut text = Cow::from(text);
         if self.scheme.spelling == Spelling::Text && text.contains(SPACE_SIGN) {
@@ -231,7 +272,7 @@ impl Tokenizer {
         self.scheme.split.for_each_word(&text, &mut |word| match self.scheme.spelling {
             Spelling::ByteLevel => self.encode_bytes(word.as_bytes(), merger, tokens),
             // No merge crosses these cuts, so they change nothing but keep the queue short.
-            Spelling::Text => word
+            _ => word
                 .as_bytes()
                 .chunk_by(|&before, &byte| byte != b' ' || self.joins_space[usize::from(before)])
                 .for_each(|chars| self.encode_chars(chars, merger, tokens)),

@@ -45,6 +45,7 @@ const fn text(split: Split, bos: Bos) -> Scheme {
 }
 
 const SENTENCEPIECE: Scheme = Scheme { is_sentencepiece: true, ..text(Split::WHOLE, Bos::UnlessDenied) };
+const WORDPIECE: Scheme = Scheme { spelling: Spelling::WordPiece, ..text(Split::WHOLE, Bos::UnlessDenied) };
 const GEMMA4: Scheme = text(Split::LINES, Bos::Always);
 
 /// BPE, by the values of `tokenizer.ggml.pre`. The first name of each is the best known.
@@ -87,6 +88,7 @@ impl Scheme {
             // The second is how Ollama writes it, with scores that are only the ids.
             ("gemma4", _) | ("llama", Some("gemma4")) => Ok(GEMMA4),
             ("llama", _) => Ok(SENTENCEPIECE),
+            ("bert", _) => Ok(WORDPIECE),
             ("gpt2", None | Some("")) => Err(TokenError::NoPreTokenizer),
             ("gpt2", Some(name)) => match NAMED.iter().find(|(names, _)| names.contains(&name)) {
                 Some(&(_, scheme)) => Ok(scheme),

@@ -9,7 +9,10 @@ use quernel_core::gguf::{Array, Value};
 
 use super::load::wrong;
 use super::scheme::Scheme;
+use super::spelling::Spelling;
 use super::token_type::{self, CONTROL, NORMAL, UNKNOWN, USER_DEFINED};
+
+const TRIM_AFTER: &str = "tokenizer.ggml.rstrip_token_ids";
 
 /// Tokens that end a turn or a text, whichever the keys name.
 const ENDS: &[&str] = &[
@@ -64,15 +67,25 @@ const INFILL: [(&str, &[&str], bool); 6] = [
 const TURN_MARKERS: [&[u8]; 4] = [b"[INST]", b"[/INST]", b"<start_of_turn>", b"<|turn>"];
 
 /// In a vocabulary with one of these, `</s>` is a tag of HTML.
-const WITH_HTML_TAGS: [&str; 3] = ["<|tool_response>", "<|plamo:eos|>", "<rfl:parameter name=\""];
+const WITH_HTML_TAGS: [&str; 4] =
+    ["</blockquote>", "<|tool_response>", "<|plamo:eos|>", "<rfl:parameter name=\""];
+
+/// WordPiece's unknown token, and those before and after a text.
+const WORDPIECE_ROLES: [&str; 3] = ["[UNK]", "[CLS]", "[SEP]"];
+
+/// Marks Phi-3's vocabulary. Its markers take the white space after them, which llama.cpp's files do not record.
+const WITH_TRIMMING_MARKERS: &str = "<|placeholder1|>";
 
 pub(super) struct Specials {
     pub(super) bos: Option<u32>,
     pub(super) eos: Option<u32>,
-    unknown: Option<u32>,
+    pub(super) unknown: Option<u32>,
     /// Sorted, as are the others.
     pub(super) ends: Vec<u32>,
     pub(super) suppressed: Vec<u32>,
+    /// The tokens that take the white space before them, and after them.
+    pub(super) trim_before: Vec<u32>,
+    pub(super) trim_after: Vec<u32>,
     /// Control tokens by their spelling.
     spelled: Vec<u32>,
     /// The tokens that have a role. A normal one stays so: a newline can end a turn.
@@ -90,13 +103,23 @@ impl Specials {
             values.filter_map(|value| token_id(key, value, tokens.len()).transpose()).collect()
         };
         let usual = |id: u32| Some(id).filter(|&id| scheme.is_sentencepiece && (id as usize) < tokens.len());
-        let (unknown, bos, eos) =
-            (id("unknown")?.or(usual(0)), id("bos")?.or(usual(1)), id("eos")?.or(usual(2)));
+        let found = find_spellings(tokens);
+        let find = |spelling: &str| found.iter().find(|&&(_, found)| found == spelling).map(|&(id, _)| id);
+        let (unknown, bos, eos) = if scheme.spelling == Spelling::WordPiece {
+            let [unknown, first, last] = WORDPIECE_ROLES.map(find);
+            // The key of the separator is spelled so.
+            (
+                id("unknown")?.or(unknown),
+                id("bos")?.or(id("cls")?).or(first),
+                id("seperator")?.or(id("eos")?).or(last),
+            )
+        } else {
+            (id("unknown")?.or(usual(0)), id("bos")?.or(usual(1)), id("eos")?.or(usual(2)))
+        };
         let mut ends = ids("tokenizer.ggml.eos_token_ids")?;
         ends.extend([eos, id("eot")?, id("eom")?].into_iter().flatten());
 
-        let found = find_spellings(tokens);
-        let has = |spelling: &str| found.iter().any(|&(_, found)| found == spelling);
+        let has = |spelling: &str| find(spelling).is_some();
         // In the formats that have these, `<|end|>` closes one of a turn's several messages.
         let has_channels = (has("<|call|>") || has("<|calls|>")) && (has("<|return|>") || has("<|flush|>"));
         let has_html_tags = WITH_HTML_TAGS.into_iter().any(has);
@@ -121,12 +144,18 @@ impl Specials {
         }
         named.extend(&ends);
         let suppressed = ids("tokenizer.ggml.suppress_tokens")?;
-        let [ends, suppressed, spelled, named] = [ends, suppressed, spelled, named].map(|mut ids| {
+        let trim_before = ids("tokenizer.ggml.lstrip_token_ids")?;
+        let trim_after = match file.value(TRIM_AFTER) {
+            None if scheme.is_sentencepiece && has(WITH_TRIMMING_MARKERS) => trimming_markers(tokens),
+            _ => ids(TRIM_AFTER)?,
+        };
+        let lists = [ends, suppressed, trim_before, trim_after, spelled, named];
+        let [ends, suppressed, trim_before, trim_after, spelled, named] = lists.map(|mut ids| {
             ids.sort_unstable();
             ids.dedup();
             ids
         });
-        Ok(Self { bos, eos, unknown, ends, suppressed, spelled, named })
+        Ok(Self { bos, eos, unknown, ends, suppressed, trim_before, trim_after, spelled, named })
     }
 
     /// The type of the token `id`, which is `written` so and has the type `given`, if the file has types.
@@ -157,13 +186,21 @@ fn may_be_marker(written: &[u8]) -> bool {
 
 /// The tokens that have one of the spellings above.
 fn find_spellings(tokens: Array) -> Vec<(u32, &'static str)> {
-    let known =
-        ENDS.iter().chain(INFILL.iter().flat_map(|(_, spellings, _)| *spellings)).chain(&WITH_HTML_TAGS);
+    let known = ENDS.iter().chain(INFILL.iter().flat_map(|(_, spellings, _)| *spellings));
+    let known = known.chain(&WITH_HTML_TAGS).chain(&WORDPIECE_ROLES).chain(&[WITH_TRIMMING_MARKERS]);
     let spelling = |token: Value| {
         let written = token.as_bytes().filter(|written| may_be_marker(written))?;
         known.clone().find(|known| known.as_bytes() == written).copied()
     };
     (0..).zip(tokens).filter_map(|(id, token)| Some((id, spelling(token)?))).collect()
+}
+
+/// The tokens that take the white space after them, in a vocabulary with [`WITH_TRIMMING_MARKERS`].
+fn trimming_markers(tokens: Array) -> Vec<u32> {
+    let trims = |written: &[u8]| {
+        written == b"</s>" || written != b"<|endoftext|>" && token_type::looks_like_control(written)
+    };
+    (0..).zip(tokens).filter(|(_, token)| token.as_bytes().is_some_and(trims)).map(|(id, _)| id).collect()
 }
 
 /// `None` for an id outside the vocabulary, which counts as absent: converters copy such from configurations.

@@ -13,6 +13,8 @@ pub(super) enum Spelling {
     ByteLevel,
     /// SentencePiece's: text as it is, with [`SPACE_SIGN`] for a space.
     Text,
+    /// WordPiece's: text as it is, after [`SPACE_SIGN`] if it starts a word.
+    WordPiece,
 }
 
 /// What [`Spelling::read`] found.
@@ -93,9 +95,21 @@ impl Spelling {
                     len += usize::from(byte != b' ');
                 }
             }
+            Self::WordPiece => {
+                let word = word_start(written);
+                for &byte in word.map(|_| &b' ').into_iter().chain(word.unwrap_or(written)) {
+                    out[len] = byte;
+                    len += 1;
+                }
+            }
         }
         Some(Reading { len, spaces, before_space })
     }
+}
+
+/// What follows the sign of a piece that starts a word. The sign alone is a piece that spells that character.
+pub(super) fn word_start(written: &[u8]) -> Option<&[u8]> {
+    written.strip_prefix(SPACE_SIGN.as_bytes()).filter(|rest| !rest.is_empty())
 }
 
 /// The byte of a fallback token, which is written like `<0x0A>`.

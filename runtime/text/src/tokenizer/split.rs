@@ -1,6 +1,6 @@
 //! Pre-tokenizers: they cut text into the words within which merges happen.
 
-use super::class::{Class, Listed, is_line_break, is_number, is_punctuation};
+use super::class::{Class, Listed, is_line_break, is_number, is_punctuation, is_sign};
 use super::rule::{Gpt4, Letters, Rule, Run};
 
 /// A way of cutting text into words: each stage cuts the pieces that the one before it left.
@@ -86,13 +86,13 @@ impl Split {
     ]);
     /// What llama.cpp does with a file that names no pre-tokenizer.
     pub(super) const DEFAULT: Self = Self(&[
-        Stage(r"[\p{P}$+<=>^~|]+", Rule::Run(Run::of(|c| c != '`' && is_falcon_sign(c)))),
+        Stage(r"[\p{P}$+<=>^~|]+", Rule::Run(Run::of(|c| c != '`' && is_sign(c)))),
         GPT2,
         DIGITS,
         THREE_DIGITS,
     ]);
     pub(super) const FALCON: Self =
-        Self(&[Stage(r"[\p{P}$+<=>^~|`]+", Rule::Run(Run::of(is_falcon_sign))), GPT2, THREE_DIGITS]);
+        Self(&[Stage(r"[\p{P}$+<=>^~|`]+", Rule::Run(Run::of(is_sign))), GPT2, THREE_DIGITS]);
 
     /// Calls `take` with each word of `text`. They are not empty, and make it up exactly.
     pub(super) fn for_each_word<'a>(self, mut text: &'a str, take: &mut impl FnMut(&'a str)) {
@@ -152,10 +152,6 @@ const fn gpt4(letters: Letters, digits: usize) -> Rule {
 
 const fn spaced_run(contains: fn(char) -> bool) -> Rule {
     Rule::Run(Run { takes_space: true, ..Run::of(contains) })
-}
-
-fn is_falcon_sign(c: char) -> bool {
-    c.is_ascii_punctuation() || is_punctuation(c)
 }
 
 #[cfg(test)]

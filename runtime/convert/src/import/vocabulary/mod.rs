@@ -1,6 +1,8 @@
 //! A checkpoint's tokenizer, special tokens and chat template, as `tokenizer.*` keys.
 
-use std::collections::HashMap;
+mod wordpiece;
+
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use quernel_engine::internal::Family;
@@ -38,7 +40,11 @@ impl Vocabulary {
                 template_in(&settings).or(template_in(&Json::read_optional(folder, "chat_template.json")?))
             }
         };
-        Ok(Self { kind: Kind::of(&tokenizer, family)?, tokenizer, settings, template })
+        let kind = Kind::of(&tokenizer, family)?;
+        if kind == Kind::WordPiece {
+            wordpiece::check(&tokenizer)?;
+        }
+        Ok(Self { kind, tokenizer, settings, template })
     }
 
     /// `size` is the rows of the embedding. `configs` may name special tokens by id.
@@ -46,7 +52,6 @@ impl Vocabulary {
         let tokens = self.tokens(size)?;
         let ids: HashMap<_, _> =
             tokens.iter().zip(0..size).filter_map(|(t, id)| Some((t.as_ref()?.0, id))).collect();
-        let merges = self.merges()?;
         let (model, split, space_prefix) = match self.kind {
             Kind::ByteLevel { split, whole_words } => {
                 metadata.set("tokenizer.ggml.ignore_merges", whole_words);
@@ -59,18 +64,25 @@ impl Vocabulary {
                 ("llama", Some("default"), prefix != SpacePrefix::Never)
             }
             Kind::Gemma4 => ("gemma4", None, false),
+            Kind::WordPiece => ("bert", None, false),
         };
         metadata.set("tokenizer.ggml.model", model);
         if let Some(split) = split {
             metadata.set("tokenizer.ggml.pre", split);
         }
         metadata.set("tokenizer.ggml.add_space_prefix", space_prefix);
-        let text = |(id, token): (usize, &Option<(&str, i32)>)| {
-            token.map_or_else(|| format!("[PAD{id}]"), |(text, _)| text.to_owned())
+        let text = |(id, token): (usize, &Option<(&str, i32)>)| match *token {
+            None => format!("[PAD{id}]"),
+            Some((text, kind)) if self.kind == Kind::WordPiece && kind != CONTROL => wordpiece::respell(text),
+            Some((text, _)) => text.to_owned(),
         };
         metadata.set("tokenizer.ggml.tokens", tokens.iter().enumerate().map(text).collect::<Vec<_>>());
         let types = tokens.iter().map(|token| token.map_or(UNUSED, |(_, kind)| kind));
         metadata.set("tokenizer.ggml.token_type", types.collect::<Vec<_>>());
+        if self.kind == Kind::WordPiece {
+            return wordpiece::describe(&self.tokenizer, &ids, configs, metadata);
+        }
+        let merges = self.merges()?;
         if let Kind::SentencePiece(_) = self.kind {
             metadata.set("tokenizer.ggml.scores", scores(tokens.len(), &ids, &merges));
         } else {
@@ -80,7 +92,29 @@ impl Vocabulary {
         if let Some(template) = &self.template {
             metadata.set("tokenizer.chat_template", template.as_str());
         }
+        self.describe_trimming(size, metadata);
         self.describe_special_tokens(size, &ids, configs, metadata)
+    }
+
+    /// Each added token with its id. Those of the settings come last, and so prevail.
+    fn added(&self) -> impl Iterator<Item = (Option<u32>, &Value)> {
+        let listed = self.tokenizer.value["added_tokens"].as_array().into_iter().flatten();
+        let configured = self.settings.value["added_tokens_decoder"].as_object().into_iter().flatten();
+        let configured = configured.map(|(id, token)| (id.parse().ok(), token));
+        listed.map(|token| (as_u32(&token["id"]), token)).chain(configured)
+    }
+
+    /// The added tokens that take the white space on one side of them.
+    fn describe_trimming(&self, size: u32, metadata: &mut Metadata) {
+        let added: BTreeMap<_, _> = self.added().filter_map(|(id, token)| Some((id?, token))).collect();
+        for side in ["lstrip", "rstrip"] {
+            let ids: Vec<_> =
+                added.range(..size).filter(|(_, token)| token[side] == true).map(|(&id, _)| id).collect();
+            // With no list, a reader goes by the spellings of a SentencePiece vocabulary.
+            if !ids.is_empty() || side == "rstrip" && matches!(self.kind, Kind::SentencePiece(_)) {
+                metadata.set(format!("tokenizer.ggml.{side}_token_ids"), ids);
+            }
+        }
     }
 
     fn tokens(&self, size: u32) -> Result<Tokens<'_>, ImportError> {
@@ -88,15 +122,16 @@ impl Vocabulary {
         let model = &json.value["model"];
         let pieces = model["vocab"].as_object().ok_or_else(|| json.invalid("`model.vocab` is missing"))?;
         let learned = pieces.iter().map(|(text, id)| (as_u32(id), Some(text.as_str()), None));
-        let listed =
-            json.value["added_tokens"].as_array().into_iter().flatten().map(|t| (as_u32(&t["id"]), t));
-        let configured = self.settings.value["added_tokens_decoder"].as_object().into_iter().flatten();
-        let added = listed.chain(configured.map(|(id, token)| (id.parse().ok(), token)));
-        let added = added.map(|(id, token)| (id, token["content"].as_str(), Some(token["special"] == true)));
+        let added =
+            self.added().map(|(id, token)| (id, token["content"].as_str(), Some(token["special"] == true)));
 
         let mut tokens = vec![None; size as usize];
         for (id, text, special) in learned.chain(added) {
             let (id, text) = id.zip(text).ok_or_else(|| json.invalid("a token lacks its id or its text"))?;
+            // The small Gemma 3 has no row for the token that stands for a part of an image.
+            if id >= size && special == Some(true) && self.is_idle(text) {
+                continue;
+            }
             let slot = tokens.get_mut(id as usize).ok_or_else(|| {
                 json.invalid(format!("token {id} ({text}) is beyond the model's {size} embeddings"))
             })?;
@@ -109,15 +144,30 @@ impl Vocabulary {
         Ok(tokens)
     }
 
+    /// Whether a special token is one that no prompt has and no answer ends with.
+    fn is_idle(&self, text: &str) -> bool {
+        let is_named = ["bos", "eos"].into_iter().any(|role| self.named(role) == Some(text));
+        !is_named && self.template.as_ref().is_none_or(|template| !template.contains(text))
+    }
+
+    /// The token that the settings name for a role.
+    fn named(&self, role: &str) -> Option<&str> {
+        let token = &self.settings.value[format!("{role}_token")];
+        token.as_str().or(token["content"].as_str())
+    }
+
     /// `special` is `None` for a token that was learned, not added.
     fn token_type(&self, text: &str, special: Option<bool>) -> i32 {
         let between = |start, end| text.strip_prefix(start).and_then(|rest: &str| rest.strip_suffix(end));
         let is_byte =
             between("<0x", ">").is_some_and(|hex| hex.len() == 2 && u8::from_str_radix(hex, 16).is_ok());
         let is_shown = THOUGHT_MARKERS.contains(&text) || TOOL_MARKERS.contains(&text);
+        let marks_spaces = matches!(self.kind, Kind::SentencePiece(_) | Kind::Gemma4);
         match special {
-            _ if is_byte && !matches!(self.kind, Kind::ByteLevel { .. }) => BYTE,
+            _ if is_byte && marks_spaces => BYTE,
             None => NORMAL,
+            // Gemma 3 lists its runs of spaces as added, but it is merges that make them.
+            Some(false) if marks_spaces && text.chars().all(|c| c == '▁') => NORMAL,
             Some(_) if self.kind == Kind::Gemma4 && is_shown => USER_DEFINED,
             Some(special) if special || looks_like_control(text.as_bytes()) => CONTROL,
             Some(_) => USER_DEFINED,
@@ -147,9 +197,7 @@ impl Vocabulary {
     ) -> Result<(), ImportError> {
         // All the ids for a role, the tokenizer's own first.
         let ids_of = |role: &str| {
-            let token = &self.settings.value[format!("{role}_token")];
-            let named = token.as_str().or(token["content"].as_str()).and_then(|text| ids.get(text).copied());
-            let mut found = Vec::from_iter(named);
+            let mut found = Vec::from_iter(self.named(role).and_then(|text| ids.get(text).copied()));
             for config in configs {
                 let key = format!("{role}_token_id");
                 // Some configurations write -1 for "none".
