@@ -7,6 +7,10 @@ use quernel_text::{Decoder, GenerateOptions, Message, StopReason, TokenCounts, T
 
 use crate::cancel::Canceller;
 use crate::context::Context;
+use crate::prompt::common_start;
+
+/// A snapshot serves for at least this many tokens before it, even from a state file.
+const SNAPSHOT_REACH: usize = 8;
 
 impl Context {
     /// Starts the assistant's next turn of a conversation, through the model's chat template.
@@ -38,10 +42,12 @@ impl Context {
         messages: &[Message],
         options: &GenerateOptions,
     ) -> Result<Generation<'_>, Error> {
-        let (prompt, canceller) = (self.chat_prompt(messages, options), self.next_answer.take());
+        let prompt = self.chat_prompt(messages, options);
+        let lasting = prompt.as_ref().ok().map(|prompt| self.lasting_part(prompt, messages, options));
+        let canceller = self.next_answer.take();
         match prompt {
             Err(Error::Cancelled) => Generation::cancelled(self, options),
-            prompt => Generation::start(self, canceller, prompt?, options, Decoder::answer),
+            prompt => Generation::start(self, canceller, prompt?, lasting, options, Decoder::answer),
         }
     }
 
@@ -53,7 +59,7 @@ impl Context {
     pub fn complete(&mut self, text: &str, options: &GenerateOptions) -> Result<Generation<'_>, Error> {
         let canceller = self.next_answer.take();
         let prompt = self.plain_prompt(text, Tokenizer::encode)?;
-        Generation::start(self, canceller, prompt, options, Decoder::continuation)
+        Generation::start(self, canceller, prompt, None, options, Decoder::continuation)
     }
 
     /// Evaluates `prompt`, as [`evaluate_prompt`](Self::evaluate_prompt) does, and starts to continue it.
@@ -63,7 +69,7 @@ impl Context {
     /// is out of range, or the model has no usable tokenizer. Being cancelled is a [`StopReason`].
     pub fn generate(&mut self, prompt: &[u32], options: &GenerateOptions) -> Result<Generation<'_>, Error> {
         let canceller = self.next_answer.take();
-        Generation::start(self, canceller, prompt.to_vec(), options, Decoder::continuation)
+        Generation::start(self, canceller, prompt.to_vec(), None, options, Decoder::continuation)
     }
 }
 
@@ -81,10 +87,12 @@ pub struct Generation<'a> {
 }
 
 impl<'a> Generation<'a> {
+    /// `lasting` is how much of `prompt` the next one is expected to start with, if that is known.
     fn start(
         context: &'a mut Context,
         canceller: Option<Canceller>,
         prompt: Vec<u32>,
+        lasting: Option<usize>,
         options: &GenerateOptions,
         new_decoder: fn(Vec<u32>, usize, &GenerateOptions) -> Result<Decoder, TokenError>,
     ) -> Result<Self, Error> {
@@ -92,10 +100,37 @@ impl<'a> Generation<'a> {
         let mut decoder = new_decoder(prompt.clone(), context.capacity(), options)?;
         decoder.prepare(tokenizer);
         decoder.limit_to_batch(context.batch());
+        let held = common_start(context.tokens(), &prompt);
         context.sequence.set_prompt(&prompt)?;
         let mut generation = Self { reused: context.sequence.cached(), context, canceller, decoder };
-        generation.evaluate()?;
+        match lasting.filter(|lasting| lasting + SNAPSHOT_REACH < prompt.len()) {
+            None => generation.evaluate()?,
+            Some(lasting) => {
+                let outcome = generation.evaluate_with_snapshot_at(lasting, &prompt);
+                if generation.context.tokens().len() < prompt.len() {
+                    generation.context.rewind(held);
+                }
+                outcome?;
+            }
+        }
         Ok(generation)
+    }
+
+    /// Evaluates the `prompt` that the context is waiting with, but takes the snapshot after `lasting` tokens and
+    /// not at the end: a model that forgets old positions could not go back to there from the end.
+    fn evaluate_with_snapshot_at(&mut self, lasting: usize, prompt: &[u32]) -> Result<(), Error> {
+        let mut done = self.reused;
+        // Otherwise that place is behind, where an earlier prompt left its snapshot.
+        if done < lasting + SNAPSHOT_REACH {
+            done = lasting.max(done + 1);
+            self.context.sequence.set_prompt(&prompt[..done])?;
+            if !self.finish(|_, _| Ok(()))? {
+                return Ok(());
+            }
+        }
+        self.context.rewind(done);
+        self.context.sequence.push(&prompt[done..])?;
+        self.evaluate()
     }
 
     /// One that was cancelled before it had a prompt, and leaves the context as it is.
@@ -169,11 +204,17 @@ impl<'a> Generation<'a> {
 
     /// Gives the decoder the logits that the context is waiting for.
     fn evaluate(&mut self) -> Result<(), Error> {
-        match self.context.finish(self.canceller.as_ref(), &mut |logits| Ok(self.decoder.accept(logits)?)) {
+        self.finish(Decoder::accept).map(drop)
+    }
+
+    /// Gives `take` those logits. Returns false if it was cancelled first.
+    fn finish(&mut self, take: fn(&mut Decoder, &[f32]) -> Result<(), TokenError>) -> Result<bool, Error> {
+        match self.context.finish(self.canceller.as_ref(), &mut |logits| Ok(take(&mut self.decoder, logits)?))
+        {
             Err(Error::Cancelled) => self.decoder.cancel(),
-            outcome => outcome?,
+            outcome => return outcome.map(|()| true),
         }
-        Ok(())
+        Ok(false)
     }
 }
 

@@ -24,6 +24,18 @@ impl Context {
         template.encode_unless(tokenizer, messages, chat, is_cancelled)?.ok_or(Error::Cancelled)
     }
 
+    /// How many tokens of `prompt`, the [`chat_prompt`](Self::chat_prompt) of `messages`, will also start that of
+    /// the next turn. A template may rewrite what was the latest answer or question.
+    pub(crate) fn lasting_part(
+        &self,
+        prompt: &[u32],
+        messages: &[Message],
+        options: &GenerateOptions,
+    ) -> usize {
+        let later = [messages, &[Message::assistant("Yes."), Message::user("Go on.")]].concat();
+        self.chat_prompt(&later, options).map_or(prompt.len(), |next| common_start(prompt, &next))
+    }
+
     /// What [`complete`](Self::complete) would evaluate, if it were to `encode` so.
     #[doc(hidden)]
     pub fn plain_prompt(
@@ -47,4 +59,9 @@ impl Context {
         tokens_beyond(texts, capacity, encode)
             .map_or(Ok(()), |needed| Err(Error::ContextFull { needed, capacity }))
     }
+}
+
+/// How many tokens both start with.
+pub(crate) fn common_start(left: &[u32], right: &[u32]) -> usize {
+    left.iter().zip(right).take_while(|(left, right)| left == right).count()
 }

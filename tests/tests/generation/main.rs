@@ -3,6 +3,7 @@
 mod allocation;
 mod draft_models;
 mod drafting;
+mod hybrids;
 mod prompts;
 mod quirks;
 mod sharing;
