@@ -57,6 +57,16 @@ impl AtomicFile {
         }
     }
 
+    /// The name that it will have.
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Where it is until then. It can be read there once it is flushed.
+    pub(crate) fn partial_path(&self) -> &Path {
+        self.out.get_ref().path()
+    }
+
     /// Puts the file on the disk and under its final name, replacing any file of that name.
     pub fn commit(self) -> Result<(), FileError> {
         let commit = || -> io::Result<()> {

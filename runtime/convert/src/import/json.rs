@@ -62,8 +62,7 @@ impl Json {
 
     /// A finite number above zero; `default` if absent.
     pub fn positive(&self, key: &str, default: Option<f32>) -> Result<f32, ImportError> {
-        let convert = |value: &Value| Some(value.as_f64()? as f32).filter(|x| x.is_finite() && *x > 0.0);
-        let number = self.typed(key, "a number above zero", convert)?.or(default);
+        let number = self.typed(key, "a number above zero", as_positive)?.or(default);
         number.ok_or_else(|| self.invalid(format!("`{key}` is missing")))
     }
 
@@ -108,6 +107,10 @@ impl Json {
 
 pub(super) fn as_u32(value: &Value) -> Option<u32> {
     value.as_u64()?.try_into().ok()
+}
+
+pub(super) fn as_positive(value: &Value) -> Option<f32> {
+    Some(value.as_f64()? as f32).filter(|number| number.is_finite() && *number > 0.0)
 }
 
 pub(super) fn read_optional_text(path: &Path) -> Result<Option<String>, ImportError> {

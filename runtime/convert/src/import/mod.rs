@@ -9,14 +9,19 @@ mod choose;
 #[cfg(feature = "hub")]
 mod commit;
 mod config;
+mod converted;
+mod delta_net;
 mod generation;
 #[cfg(feature = "hub")]
 mod inventory;
 mod json;
+mod layers;
 mod locate;
+mod mixture;
 mod options;
 mod pipeline;
 mod placeholder;
+mod plan;
 #[cfg(feature = "hub")]
 mod pull;
 #[cfg(feature = "hub")]
@@ -24,6 +29,7 @@ mod remove;
 #[cfg(feature = "hub")]
 mod repository;
 mod rope;
+mod settings;
 mod tensor_table;
 mod vocabulary;
 mod weights;
@@ -47,7 +53,7 @@ pub use self::{
 };
 use crate::activity::Activity;
 use crate::gguf::{Metadata, assemble};
-use crate::quantize::{Calibration, Recipe, Source};
+use crate::quantize::{Calibration, Recipe, Source, SourceTensor};
 
 /// The path of a GGUF file for `model`, which is downloaded and converted first if need be.
 ///
@@ -114,7 +120,7 @@ pub fn open(path: &Path) -> Result<ModelFile, FileError> {
 /// A Cactus bundle, with its matrices mapped where they are.
 fn open_bundle(folder: &Path) -> Result<ModelFile, FileError> {
     match Checkpoint::open(folder, &locate::folder_name(folder)) {
-        Ok(checkpoint) => checkpoint.in_place(),
+        Ok(checkpoint) => Ok(checkpoint.in_place()?.expect("a bundle that needs rearranging does not open")),
         Err(ImportError::File(error)) => Err(error),
         Err(error) => Err(FileError::Bundle(error.into())),
     }
@@ -127,6 +133,11 @@ fn write(
     recipe: Recipe,
     options: &ImportOptions<'_>,
 ) -> Result<(), ImportError> {
+    if recipe.is_calibrated() && source.tensors()?.iter().any(SourceTensor::is_stack) {
+        let path = source.paths().first().map_or(Path::new(name), PathBuf::as_path);
+        let what = format!("{recipe} for a mixture of experts");
+        return Err(ImportError::unsupported(path, what, "Q4_K_M and the other recipes that are not CQ"));
+    }
     let pool = Pool::new(&options.pool);
     let progress = &|done, total| options.report(Activity::Calibrating, name, done as u64, total as u64);
     let calibration = Calibration { text: options.calibration, pool: &options.pool, progress };

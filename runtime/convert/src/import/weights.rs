@@ -23,9 +23,17 @@ const MAX_HEADER_BYTES: u64 = 100_000_000;
 /// What may stand before the name of a tensor of the text model, longest first.
 const PREFIXES: [&str; 4] = ["model.language_model.", "language_model.model.", "language_model.", "model."];
 
-/// The parts of a multimodal model that text does not pass through.
-const OTHER_SENSES: [&str; 5] =
-    ["vision_tower.", "vision_embedder.", "audio_tower.", "embed_vision.", "embed_audio."];
+/// The parts of a model that text does not pass through, and those that guess further tokens.
+const IDLE_PARTS: [&str; 8] = [
+    "vision_tower.",
+    "vision_embedder.",
+    "visual.",
+    "multi_modal_projector.",
+    "audio_tower.",
+    "embed_vision.",
+    "embed_audio.",
+    "mtp.",
+];
 
 /// A tensor's name without a prefix.
 pub(super) fn short_name(full_name: &str) -> &str {
@@ -34,7 +42,7 @@ pub(super) fn short_name(full_name: &str) -> &str {
 
 /// Whether the tensor with this short name has no effect on text.
 pub(super) fn is_idle(name: &str) -> bool {
-    name.ends_with("rotary_emb.inv_freq") || OTHER_SENSES.iter().any(|part| name.starts_with(part))
+    name.ends_with("rotary_emb.inv_freq") || IDLE_PARTS.iter().any(|part| name.starts_with(part))
 }
 
 /// A tensor as a checkpoint stores it.

@@ -1,5 +1,7 @@
 //! Which type each tensor gets.
 
+use std::collections::BTreeMap;
+
 use quernel_core::TensorType;
 
 use super::{Recipe, SourceTensor};
@@ -8,8 +10,14 @@ use super::{Recipe, SourceTensor};
 const KEPT_EXACT: [&str; 6] =
     ["norm", "shortconv.conv", "conv1d", "ffn_gate_inp", "position_embd", "token_types"];
 
-/// The matrices of a layer whose errors matter most.
-const SENSITIVE: [&str; 3] = ["attn_v.weight", "attn_qkv.weight", "ffn_down.weight"];
+/// The matrices of a layer whose errors matter most. Those of a group have one role.
+const SENSITIVE: [&[&str]; 2] = [
+    &["attn_v.weight", "attn_qkv.weight", "attn_qkv_gate.weight"],
+    &["ffn_down.weight", "ffn_down_exps.weight", "ffn_down_shexp.weight"],
+];
+
+/// Parts of the names of matrices that may have only a row for each head, which it gates or decays.
+const GATES: [&str; 3] = ["ssm_alpha", "ssm_beta", "attn_gate"];
 
 /// The type of each tensor, in order.
 pub(super) fn choose_types(recipe: Recipe, tensors: &[SourceTensor]) -> Vec<TensorType> {
@@ -24,11 +32,11 @@ pub(super) fn choose_types(recipe: Recipe, tensors: &[SourceTensor]) -> Vec<Tens
             _ => ingredients.body,
         })
         .collect();
-    for role in SENSITIVE {
-        let indices = in_layer_order(tensors, role);
-        for (place, &index) in indices.iter().enumerate() {
-            if earns_more_bits(place, indices.len()) {
-                types[index] = ingredients.sensitive;
+    for names in SENSITIVE {
+        let layers = by_layer(tensors, names);
+        for (place, indices) in layers.values().enumerate() {
+            if earns_more_bits(place, layers.len()) {
+                indices.iter().for_each(|&index| types[index] = ingredients.sensitive);
             }
         }
     }
@@ -39,8 +47,15 @@ pub(super) fn choose_types(recipe: Recipe, tensors: &[SourceTensor]) -> Vec<Tens
 }
 
 /// Whether a CQ recipe would encode the tensor as CQ: the matrices of layers, if a group fits their width.
-pub(super) fn suits_cq(tensor: &SourceTensor) -> bool {
+pub(super) fn suits_cq(tensor: &SourceTensor, all: &[SourceTensor]) -> bool {
+    let is_small_gate = tensor.rows() < tensor.columns() && GATES.iter().any(|it| tensor.name.contains(it));
+    // The engine cannot take gate and up out of one CQ matrix.
+    let holds_gate = tensor.name.strip_suffix("ffn_up.weight").is_some_and(|layer| {
+        !all.iter().any(|other| other.name.strip_prefix(layer) == Some("ffn_gate.weight"))
+    });
     is_matrix(tensor)
+        && !is_small_gate
+        && !holds_gate
         && tensor.name.starts_with("blk.")
         && tensor.dims.len() == 2
         && tensor.columns().is_multiple_of(32)
@@ -52,19 +67,19 @@ fn is_matrix(tensor: &SourceTensor) -> bool {
         && !KEPT_EXACT.iter().any(|part| tensor.name.contains(part))
 }
 
-/// The indices of the tensors called `blk.N.{role}`, by `N`.
-fn in_layer_order(tensors: &[SourceTensor], role: &str) -> Vec<usize> {
+/// The indices of the tensors called `blk.N.` and one of `names`, by `N`.
+fn by_layer(tensors: &[SourceTensor], names: &[&str]) -> BTreeMap<u32, Vec<usize>> {
     let layer_of = |name: &str| {
         let (layer, rest) = name.strip_prefix("blk.")?.split_once('.')?;
-        layer.parse::<u32>().ok().filter(|_| rest == role)
+        layer.parse::<u32>().ok().filter(|_| names.contains(&rest))
     };
-    let mut found: Vec<_> = tensors
-        .iter()
-        .enumerate()
-        .filter_map(|(index, tensor)| Some((layer_of(&tensor.name)?, index)))
-        .collect();
-    found.sort_unstable();
-    found.into_iter().map(|(_, index)| index).collect()
+    let mut layers = BTreeMap::<_, Vec<_>>::new();
+    for (index, tensor) in tensors.iter().enumerate() {
+        if let Some(layer) = layer_of(&tensor.name) {
+            layers.entry(layer).or_default().push(index);
+        }
+    }
+    layers
 }
 
 /// True for the first eighth, the last eighth, and every third one between them.
@@ -113,6 +128,20 @@ mod tests {
         assert_eq!(raised_layers("attn_v", [1, 3].into_iter()), [3]);
         assert_eq!(raised_layers("attn_qkv", 0..6), [2, 5]);
         assert_eq!(raised_layers("ffn_up", 0..30), [0; 0]);
+    }
+
+    #[test]
+    fn matrices_of_one_role_are_counted_together() {
+        let raised = |names: &[&str]| {
+            let tensors: Vec<_> =
+                names.iter().map(|name| tensor(&format!("blk.{name}.weight"), &[256, 8])).collect();
+            choose_types(Recipe::Q4_K_M, &tensors).iter().map(|&ty| ty == Q6_K).collect::<Vec<_>>()
+        };
+        assert_eq!(
+            raised(&["0.attn_qkv_gate", "1.attn_qkv_gate", "2.attn_qkv_gate", "3.attn_v"]),
+            [false, false, true, true]
+        );
+        assert_eq!(raised(&["0.ffn_down", "1.ffn_down_exps", "1.ffn_down_shexp"]), [false, true, true]);
     }
 
     #[test]

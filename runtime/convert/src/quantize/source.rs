@@ -16,8 +16,8 @@ pub(crate) trait Source: Sync {
     /// The keys for the output, but for those that describe its types.
     fn metadata(&self) -> Metadata;
 
-    /// The model as something that can be run, with no weight copied.
-    fn in_place(&self) -> Result<ModelFile, FileError>;
+    /// The model as something that can be run, with no weight copied, unless its matrices need rearranging.
+    fn in_place(&self) -> Result<Option<ModelFile>, FileError>;
 
     /// Every tensor, or the reason that some cannot be read.
     fn tensors(&self) -> Result<Vec<SourceTensor>, FileError>;
@@ -51,6 +51,11 @@ impl SourceTensor {
     pub(crate) fn rows(&self) -> usize {
         self.dims.iter().skip(1).product()
     }
+
+    /// Whether it holds one matrix for each expert.
+    pub(crate) fn is_stack(&self) -> bool {
+        self.name.ends_with("_exps.weight")
+    }
 }
 
 impl Source for ModelFile {
@@ -62,8 +67,8 @@ impl Source for ModelFile {
         container::unwrapped(self)
     }
 
-    fn in_place(&self) -> Result<ModelFile, FileError> {
-        Ok(self.clone())
+    fn in_place(&self) -> Result<Option<ModelFile>, FileError> {
+        Ok(Some(self.clone()))
     }
 
     fn tensors(&self) -> Result<Vec<SourceTensor>, FileError> {

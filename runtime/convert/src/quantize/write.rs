@@ -7,8 +7,8 @@ use std::path::Path;
 use quernel_base::error::checked;
 use quernel_core::cq::Encoder;
 use quernel_core::{Cpu, TensorType};
-use quernel_engine::internal::SHARD_KEYS;
-use quernel_engine::{Error, FileError, LoadOptions, Model, Pool, PoolOptions};
+use quernel_engine::internal::{Bytes, SHARD_KEYS};
+use quernel_engine::{Error, FileError, LoadOptions, Model, ModelFile, Pool, PoolOptions};
 
 use super::conversion::{Conversion, Target};
 use super::mix::{choose_types, suits_cq};
@@ -53,16 +53,29 @@ pub(crate) fn write(
     progress: &mut dyn FnMut(QuantizeProgress) -> ControlFlow<()>,
 ) -> Result<(), QuantizeError> {
     check_output_is_not_input(path, source.paths())?;
-    let tensors = source.tensors()?;
-    if tensors.is_empty() {
+    if source.tensors()?.is_empty() {
         return Err(QuantizeError::NoWeights);
     }
     // Before the slow part, so that a path that cannot be written fails at once.
     let file = AtomicFile::create(path)?;
-    let failed = |error| FileError::write(path, error);
-    let statistics = recipe.is_calibrated().then(|| observe(source, calibration)).transpose()?;
+    let statistics =
+        recipe.is_calibrated().then(|| observe(source, path, pool, calibration, progress)).transpose()?;
+    Ok(encode(source, file, recipe, statistics.as_ref(), pool, progress)?.commit()?)
+}
+
+/// Fills `file`, and gives it back.
+fn encode(
+    source: &dyn Source,
+    file: AtomicFile,
+    recipe: Recipe,
+    statistics: Option<&Statistics>,
+    pool: &Pool,
+    progress: &mut dyn FnMut(QuantizeProgress) -> ControlFlow<()>,
+) -> Result<AtomicFile, QuantizeError> {
+    let (tensors, path) = (source.tensors()?, file.path().to_owned());
+    let failed = |error| FileError::write(&path, error);
     let scales_of = |tensor: &SourceTensor| {
-        Some(statistics.as_ref().filter(|_| suits_cq(tensor))?.scales(&tensor.name, tensor.columns()))
+        Some(statistics.filter(|_| suits_cq(tensor, &tensors))?.scales(&tensor.name, tensor.columns()))
     };
     let scales: Vec<_> = tensors.iter().map(scales_of).collect();
     let targets = choose_targets(recipe, &tensors, &scales).map_err(failed)?;
@@ -95,7 +108,7 @@ pub(crate) fn write(
             }
         }
     }
-    Ok(writer.finish().map_err(failed)?.commit()?)
+    Ok(writer.finish().map_err(failed)?)
 }
 
 /// CQ for the tensors that have scales, and the recipe's types for the rest.
@@ -128,12 +141,29 @@ fn output_metadata(source: &dyn Source, recipe: Recipe) -> Metadata {
 }
 
 /// Runs the model, to see what its matrices are multiplied by.
-fn observe(source: &dyn Source, calibration: &Calibration<'_>) -> Result<Statistics, QuantizeError> {
+///
+/// One that cannot run where it lies is first written beside `out` as Q8_0, so that it need not fit in memory.
+fn observe(
+    source: &dyn Source,
+    out: &Path,
+    pool: &Pool,
+    calibration: &Calibration<'_>,
+    progress: &mut dyn FnMut(QuantizeProgress) -> ControlFlow<()>,
+) -> Result<Statistics, QuantizeError> {
     if calibration.text.is_some_and(|text| text.trim().is_empty()) {
         return Err(QuantizeError::EmptyCalibration);
     }
     let options = LoadOptions::default().pool(calibration.pool.clone());
-    let model = Model::load(source.in_place()?, &options);
+    // Declared first, so that it is removed after the model has let go of it.
+    let copy;
+    let file = match source.in_place()? {
+        Some(file) => file,
+        None => {
+            copy = encode(source, AtomicFile::create(out)?, Recipe::Q8_0, None, pool, progress)?;
+            ModelFile::from_mapping(Bytes::open(copy.partial_path())?, copy.partial_path())?
+        }
+    };
+    let model = Model::load(file, &options);
     model.and_then(|model| calibrate(&model, calibration.text, calibration.progress)).map_err(|error| {
         match error {
             Error::Cancelled => QuantizeError::Cancelled,

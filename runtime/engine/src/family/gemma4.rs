@@ -2,6 +2,7 @@
 
 use quernel_core::ops::Gate;
 
+use super::checkpoint::StoredExperts;
 use super::{Checkpoint, Experts, Family};
 
 pub(super) const FAMILY: Family = Family {
@@ -22,8 +23,14 @@ pub(super) const FAMILY: Family = Family {
     has_layer_inputs: true,
     checkpoint: Checkpoint {
         other_types: &["gemma4_unified"],
+        defaults: r#"{ "enable_moe_block": false, "final_logit_softcapping": null }"#,
+        proportional_rope: Some(0.25),
         tokenizer: Some("gemma4"),
-        tensor_names: &[("ffn_norm.weight", "pre_feedforward_layernorm.weight")],
+        tensor_names: &[
+            ("ffn_norm.weight", "pre_feedforward_layernorm.weight"),
+            ("ffn_gate_inp.weight", "router.proj.weight"),
+        ],
+        experts: StoredExperts { module: "experts", are_written_fused: true, ..StoredExperts::PLAIN },
         ..Checkpoint::PLAIN
     },
     ..Family::PLAIN

@@ -1,5 +1,6 @@
 //! LFM2, in which most layers are short gated convolutions.
 
+use super::checkpoint::StoredExperts;
 use super::{Checkpoint, Experts, Family};
 
 pub(super) const FAMILY: Family = Family {
@@ -22,11 +23,28 @@ pub(super) const FAMILY: Family = Family {
             ("ffn_gate.weight", "feed_forward.w1.weight"),
             ("ffn_up.weight", "feed_forward.w3.weight"),
             ("ffn_down.weight", "feed_forward.w2.weight"),
+            ("ffn_gate_inp.weight", "feed_forward.gate.weight"),
         ],
         ..Checkpoint::PLAIN
     },
     ..Family::PLAIN
 };
 
-pub(super) const WITH_EXPERTS: Family =
-    Family { name: "lfm2moe", experts: Some(Experts::Alone), has_windows: false, ..FAMILY };
+pub(super) const WITH_EXPERTS: Family = Family {
+    name: "lfm2moe",
+    experts: Some(Experts::Alone),
+    has_windows: false,
+    checkpoint: Checkpoint {
+        other_types: &["lfm2_moe"],
+        defaults: r#"{ "num_key_value_heads": 8, "num_dense_layers": 2 }"#,
+        fixed: r#"{ "norm_topk_prob": true, "use_expert_bias": true, "routed_scaling_factor": 1 }"#,
+        experts: StoredExperts {
+            module: "feed_forward.experts",
+            matrices: ["w1", "w3", "w2"],
+            has_biased_sigmoid: true,
+            ..StoredExperts::PLAIN
+        },
+        ..FAMILY.checkpoint
+    },
+    ..FAMILY
+};
