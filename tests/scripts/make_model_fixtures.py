@@ -337,7 +337,6 @@ if __name__ == "__main__":
         shutil.rmtree(OUT, ignore_errors=True)
         write_checkpoints()
     elif sys.argv[1:] == ["seeded"]:
-        shutil.rmtree(SEEDED, ignore_errors=True)
         for seeded in seeded_shapes().items():
             write_seeded(*seeded)
     else:

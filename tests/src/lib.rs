@@ -7,14 +7,22 @@ use std::path::{Path, PathBuf};
 use quernel::{
     Context, ContextOptions, ImportOptions, LoadOptions, Metadata, Model, ModelFile, PoolOptions, Recipe,
 };
-use quernel_platforms::{Tensor, write_gguf};
+pub use quernel_platforms::seeded::FAMILIES as SEEDED_FAMILIES;
+use quernel_platforms::{Tensor, seeded, write_gguf};
 
-/// The architectures, each of which has a tiny checkpoint of that name.
+/// The architectures that have a tiny stored checkpoint of that name.
 pub const ARCHITECTURES: [&str; 5] = ["llama", "qwen2", "qwen3", "lfm2", "gemma4"];
 
 /// The folder of an architecture's tiny Hugging Face checkpoint.
 pub fn checkpoint(architecture: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/models").join(architecture)
+}
+
+/// A temporary folder with a seeded model's Hugging Face checkpoint.
+pub fn seeded_checkpoint(name: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    seeded::write_checkpoint(name, folder.path()).unwrap();
+    folder
 }
 
 /// A model file taken apart, so that a test can change it.
@@ -27,9 +35,12 @@ pub struct Parts {
 }
 
 impl Parts {
-    /// An architecture's tiny checkpoint, converted.
-    pub fn of(architecture: &str, recipe: Recipe) -> Self {
-        Self::converted(&checkpoint(architecture), recipe)
+    /// The tiny checkpoint of one of [`ARCHITECTURES`], or a seeded one such as [`SEEDED_FAMILIES`], converted.
+    pub fn of(name: &str, recipe: Recipe) -> Self {
+        match ARCHITECTURES.contains(&name) {
+            true => Self::converted(&checkpoint(name), recipe),
+            false => Self::converted(seeded_checkpoint(name).path(), recipe),
+        }
     }
 
     /// The checkpoint in a folder, converted.
@@ -73,6 +84,13 @@ pub fn logit_bits(context: &mut Context, tokens: &[u32]) -> Vec<Vec<u32>> {
     let mut all = Vec::new();
     context.evaluate_each(tokens, |_, logits| all.push(bits(logits))).unwrap();
     all
+}
+
+/// The RMS of the difference from the expected logits, relative to their own.
+pub fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
+    assert_eq!(actual.len(), expected.len());
+    let squares: f32 = actual.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+    (squares / expected.iter().map(|x| x * x).sum::<f32>()).sqrt()
 }
 
 /// The bits of each value.

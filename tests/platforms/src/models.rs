@@ -40,7 +40,8 @@ pub fn write_all(folder: &Path) -> Result<()> {
         ("rope.scaling.attn_factor", 1.25f32.into()),
     ];
     add_keys("llama", &corrected, &path("llama"), &path("llama-keys"))?;
-    for (name, recipes) in SEEDED {
+    let families = seeded::FAMILIES.map(|name| (name, &[Recipe::Q8_0][..]));
+    for (name, recipes) in SEEDED.into_iter().chain(families) {
         let checkpoint = folder.join(format!("{name}.checkpoint"));
         seeded::write_checkpoint(name, &checkpoint)?;
         for &recipe in recipes {
@@ -76,14 +77,16 @@ fn convert(checkpoint: &Path, path: &Path, recipe: Recipe) -> Result<()> {
     Ok(())
 }
 
-/// A seeded matrix is codes times a power of two, and so is Q8_0 already. Other tensors stay in F32.
+/// A seeded matrix is codes times a power of two, and so is Q8_0 already. Routers and the rest stay in F32.
 fn exact_q8_0(tensor: &quernel::Tensor) -> Tensor {
     let (name, dims, group) = (tensor.name().into(), tensor.dims().into(), TensorType::Q8_0.block_values());
-    if tensor.rows() == 1 || !tensor.columns().is_multiple_of(group) {
+    let is_router = tensor.name().contains("ffn_gate_inp");
+    if tensor.rows() == 1 || is_router || !tensor.columns().is_multiple_of(group) {
         return (name, tensor.ty(), dims, tensor.data().into());
     }
     let values: Vec<f32> = tensor.data().as_chunks().0.iter().map(|&x| f32::from_le_bytes(x)).collect();
-    let scale = values.iter().copied().fold(0.0, f32::max) / 127.0;
+    let largest = values.iter().map(|value| value.abs()).fold(0.0, f32::max);
+    let scale = 1.0 / (1 << ((127.0 / largest) as u32).ilog2()) as f32;
     let mut data = Vec::new();
     for block in values.chunks(group) {
         data.extend_from_slice(&f32_to_f16(scale).to_le_bytes());

@@ -1,4 +1,4 @@
-//! Checkpoints that are too large to store, drawn again as `make_model_fixtures.py` drew them.
+//! Checkpoints whose weights are not stored, drawn again as the scripts that made their fixtures drew them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,21 @@ use crate::Result;
 use crate::files::fixtures;
 use crate::random::Random;
 
+/// A very small model of each kind that has no stored checkpoint. `make_family_fixtures.py` describes them.
+pub const FAMILIES: [&str; 11] = [
+    "gemma3",
+    "smollm3",
+    "granite",
+    "mistral3",
+    "phi3",
+    "qwen35",
+    "lfm3",
+    "qwen3moe",
+    "qwen35moe",
+    "lfm2moe",
+    "gemma4-experts",
+];
+
 /// The folder that has a seeded model's description, and transformers' logits for it.
 pub fn fixture(name: &str) -> PathBuf {
     fixtures().join("seeded").join(name)
@@ -14,11 +29,14 @@ pub fn fixture(name: &str) -> PathBuf {
 
 /// Writes a seeded model to `folder`, as a Hugging Face checkpoint in F32.
 pub fn write_checkpoint(name: &str, folder: &Path) -> Result<()> {
-    let (architecture, _) = name.split_once('-').ok_or("a name starts with the architecture")?;
+    // The larger models are named after the stored checkpoint that lends its tokenizer. Llama's serves the others.
+    let stored = |architecture| fixtures().join("models").join(architecture);
+    let lender = name.split('-').next().map(stored).filter(|it| it.exists() && !FAMILIES.contains(&name));
+    let lender = lender.unwrap_or_else(|| stored("llama"));
     fs::create_dir_all(folder)?;
     fs::copy(fixture(name).join("config.json"), folder.join("config.json"))?;
     for file in ["tokenizer.json", "tokenizer_config.json"] {
-        fs::copy(fixtures().join("models").join(architecture).join(file), folder.join(file))?;
+        fs::copy(lender.join(file), folder.join(file))?;
     }
 
     let (mut random, mut entries, mut data) = (Random::default(), Vec::new(), Vec::new());

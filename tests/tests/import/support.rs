@@ -54,6 +54,12 @@ impl Scratch {
         scratch
     }
 
+    pub fn seeded(name: &str) -> Self {
+        let scratch = Self::empty();
+        quernel_platforms::seeded::write_checkpoint(name, &scratch.folder).unwrap();
+        scratch
+    }
+
     pub fn options<'a>(&self) -> ImportOptions<'a> {
         let mut options = ImportOptions::default();
         options.cache = Some(self.root.path().join("cache"));

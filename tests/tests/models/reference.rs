@@ -5,7 +5,11 @@ use std::path::Path;
 
 use quernel::{LoadOptions, Recipe};
 use quernel_platforms::seeded;
-use quernel_tests::{ARCHITECTURES, Parts, bits, checkpoint, context, logit_bits, on_threads};
+pub use quernel_tests::relative_error;
+use quernel_tests::{
+    ARCHITECTURES, Parts, SEEDED_FAMILIES, bits, checkpoint, context, logit_bits, on_threads,
+    seeded_checkpoint,
+};
 use serde_json::Value;
 
 /// For any one position of a seeded model, whose weights are exact in every float type.
@@ -21,13 +25,6 @@ fn error(architecture: &str, recipe: Recipe) -> f32 {
     let mut actual = Vec::new();
     context(&model, 64, 64).evaluate_each(&ids, |_, logits| actual.extend_from_slice(logits)).unwrap();
     relative_error(&actual, &expected)
-}
-
-/// The RMS of the difference from transformers' logits, relative to their own.
-pub fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
-    assert_eq!(actual.len(), expected.len());
-    let squares: f32 = actual.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
-    (squares / expected.iter().map(|x| x * x).sum::<f32>()).sqrt()
 }
 
 #[test]
@@ -74,14 +71,43 @@ fn every_variant_agrees_with_transformers() {
     }
 }
 
+/// A seeded model's tokens, the positions whose logits are stored, and transformers' logits there.
+fn seeded_answers(name: &str) -> (Vec<u32>, Vec<usize>, Vec<f32>) {
+    let read = |file| fs::read(seeded::fixture(name).join(file)).unwrap();
+    (
+        serde_json::from_slice(&read("ids.json")).unwrap(),
+        serde_json::from_slice(&read("positions.json")).unwrap(),
+        bytemuck::pod_collect_to_vec(&read("logits.f32")),
+    )
+}
+
+/// Their configurations are spelled as published ones are. `phi3-short` takes LongRoPE's other table, and a window.
+#[test]
+fn every_seeded_family_agrees_with_transformers() {
+    for name in SEEDED_FAMILIES.into_iter().chain(["phi3-short"]) {
+        let (ids, positions, expected) = seeded_answers(name);
+        // Rounding may tip a near tie between experts, so Q8_0 is judged by its median position.
+        for (recipe, rank, limit) in [
+            (Recipe::F16, positions.len() - 1, FLOAT_LIMIT),
+            (Recipe::Q8_0, positions.len() / 2, QUANTIZED_LIMIT),
+        ] {
+            let model = Parts::of(name, recipe).load(&on_threads(1)).unwrap();
+            let actual = logit_bits(&mut context(&model, ids.len(), ids.len()), &ids);
+            let error = |(&position, expected): (&usize, _)| {
+                relative_error(bytemuck::cast_slice(&actual[position]), expected)
+            };
+            let mut errors: Vec<_> =
+                positions.iter().zip(expected.chunks(model.vocab_size())).map(error).collect();
+            errors.sort_by(f32::total_cmp);
+            assert!(errors[rank] < limit, "{name} as {recipe} is off by {errors:?}");
+        }
+    }
+}
+
 /// Holds each stored position of a seeded model to the limit, and has threads and single steps repeat the bits.
 fn check_seeded(name: &str, recipes: &[Recipe]) {
-    let read = |file| fs::read(seeded::fixture(name).join(file)).unwrap();
-    let ids: Vec<u32> = serde_json::from_slice(&read("ids.json")).unwrap();
-    let positions: Vec<usize> = serde_json::from_slice(&read("positions.json")).unwrap();
-    let expected: Vec<f32> = bytemuck::pod_collect_to_vec(&read("logits.f32"));
-    let folder = tempfile::tempdir().unwrap();
-    seeded::write_checkpoint(name, folder.path()).unwrap();
+    let (ids, positions, expected) = seeded_answers(name);
+    let folder = seeded_checkpoint(name);
 
     for &recipe in recipes {
         let is_float = matches!(recipe, Recipe::F32 | Recipe::F16 | Recipe::BF16);
