@@ -93,7 +93,7 @@ def qwen35(model_type: str, **more: Any) -> Settings:
 def configs() -> dict[str, Settings]:
     experts = {"num_experts": 5, "moe_intermediate_size": 32}
     routed = experts | {"num_experts_per_tok": 3}
-    multipliers = {
+    multipliers: Settings = {
         "embedding_multiplier": 12.0,
         "residual_multiplier": 0.22,
         "attention_multiplier": 0.4,

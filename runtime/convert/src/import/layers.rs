@@ -55,7 +55,7 @@ impl Layers {
             let window = mark_windows(settings, &mut each)?;
             return Self { each, usual, window }.checked(json, heads);
         }
-        let has_window = family.windows_have_own_heads || each.iter().any(|layer| layer.slides);
+        let has_window = family.needs_window_pattern || each.iter().any(|layer| layer.slides);
         let window = has_window.then(|| json.size("sliding_window", None)).transpose()?;
         Self { each, usual, window }.checked(json, heads)
     }

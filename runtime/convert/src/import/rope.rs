@@ -58,10 +58,16 @@ impl Rope {
             "longrope" | "su" | "yarn" if settings.family.has_long_rope => {
                 let long = ("rope_factors_long.weight", factors(&rope, "long_factor", rotated)?);
                 let short = ("rope_factors_short.weight", factors(&rope, "short_factor", rotated)?);
-                (vec![long, short], long_rope(config, &rope)?)
+                (
+                    vec![long, short],
+                    vec![("rope.scaling.attn_factor", long_sharpening(config, &rope)?.into())],
+                )
             }
-            _ => (Vec::new(), scaling(config, &rope, true, "llama3 for llama and longrope for phi3")?),
+            _ => (Vec::new(), scaling(settings, &rope, true, "llama3 for llama and longrope for phi3")?),
         };
+        if settings.family.has_long_rope {
+            keys.push((ORIGINAL_KEY, original_context(config, &rope)?.into()));
+        }
         keys.extend(temperature(settings, &rope)?);
         keys.extend(sections(settings, &rope)?);
         Ok(Self { base, sliding_base: None, rotated, divisors, keys })
@@ -98,7 +104,7 @@ impl Rope {
             }
             _ => {
                 refuse_partial(&rope)?;
-                (1.0, 1.0, scaling(config, &rope, false, "proportional for gemma4 and lfm3")?)
+                (1.0, 1.0, scaling(settings, &rope, false, "proportional for gemma4 and lfm3")?)
             }
         };
         let turning = (share * head as f32 / 2.0) as u32;
@@ -156,16 +162,18 @@ fn factors(rope: &Json, key: &str, rotated: u32) -> Result<Vec<f32>, ImportError
     factors.ok_or_else(|| rope.invalid(format!("`{key}` is missing")))
 }
 
-/// The context from which LongRoPE takes its second table, and how it sharpens attention.
-fn long_rope(config: &Json, rope: &Json) -> Result<Keys, ImportError> {
-    let original = if config.has(ORIGINAL) { config } else { rope }.size(ORIGINAL, None)?;
+/// The context past which LongRoPE takes its second table.
+fn original_context(config: &Json, rope: &Json) -> Result<u32, ImportError> {
+    if config.has(ORIGINAL) { config } else { rope }.size(ORIGINAL, None)
+}
+
+/// How much LongRoPE sharpens attention.
+fn long_sharpening(config: &Json, rope: &Json) -> Result<f32, ImportError> {
+    let original = original_context(config, rope)?;
     let stretch = config.size("max_position_embeddings", None)? as f32 / original as f32;
     let stretch = rope.positive("factor", Some(stretch))?.max(1.0);
     let usual = (1.0 + libm::log(stretch.into()) / libm::log(original.max(2).into())).sqrt();
-    Ok(vec![
-        (ORIGINAL_KEY, original.into()),
-        ("rope.scaling.attn_factor", rope.positive("attention_factor", Some(usual as f32))?.into()),
-    ])
+    rope.positive("attention_factor", Some(usual as f32))
 }
 
 fn has_old_scaling(config: &Json) -> bool {
@@ -173,19 +181,25 @@ fn has_old_scaling(config: &Json) -> bool {
 }
 
 /// A scaling that keys can state. `other` is the further kind that the caller knows.
-fn scaling(config: &Json, rope: &Json, is_for_all_layers: bool, other: &str) -> Result<Keys, ImportError> {
+fn scaling(
+    settings: &Settings,
+    rope: &Json,
+    is_for_all_layers: bool,
+    other: &str,
+) -> Result<Keys, ImportError> {
     match kind(rope)? {
         "default" => Ok(Vec::new()),
         "linear" => Ok(vec![
             ("rope.scaling.type", "linear".into()),
             ("rope.scaling.factor", rope.positive("factor", None)?.into()),
         ]),
-        "yarn" => yarn(config, rope, is_for_all_layers),
+        "yarn" => yarn(settings, rope, is_for_all_layers),
         kind => Err(unsupported(rope, kind, &format!("none, linear, yarn, and {other}"))),
     }
 }
 
-fn yarn(config: &Json, rope: &Json, is_for_all_layers: bool) -> Result<Keys, ImportError> {
+fn yarn(settings: &Settings, rope: &Json, is_for_all_layers: bool) -> Result<Keys, ImportError> {
+    let config = &settings.json;
     let context = config.size("max_position_embeddings", None)?;
     let original = if is_for_all_layers && config.has(ORIGINAL) { config } else { rope }
         .size(ORIGINAL, Some(context))?;
@@ -207,6 +221,11 @@ fn yarn(config: &Json, rope: &Json, is_for_all_layers: bool) -> Result<Keys, Imp
     keys.extend(rope.flag("truncate")?.map(|truncates| ("rope.scaling.yarn_truncate", truncates.into())));
     let magnitude = match number("mscale")?.zip(number("mscale_all_dim")?) {
         _ if rope.has("attention_factor") => rope.positive("attention_factor", None)?.into(),
+        // llama.cpp reads this key only where it reads the scale of late queries.
+        Some((1.0, all)) if settings.family.sharpens_late_queries => {
+            keys.push(("rope.scaling.yarn_log_multiplier", all.into()));
+            return Ok(keys);
+        }
         Some((own, all)) => yarn_sharpening(factor, own) / yarn_sharpening(factor, all),
         None => return Ok(keys),
     };
