@@ -6,6 +6,7 @@ use std::path::Path;
 use arbitrary::{Arbitrary, Unstructured};
 use quernel::TensorType;
 use quernel_core::Format;
+use quernel_engine::internal::FAMILIES;
 use quernel_fuzz::{
     CqKind, Files, Shape, VOCABULARIES, files_in, fixture, model_folders, noise, plausible_weights,
     split_safetensors,
@@ -50,7 +51,7 @@ fn main() {
     };
     write("kernels", (0..).zip(Format::ALL).map(product));
 
-    let shapes = || (0..40).map(|seed| [vec![seed], random(seed, 100)].concat());
+    let shapes = || (0..3 * FAMILIES.len() as u8).map(|seed| [vec![seed], random(seed, 100)].concat());
     write("model", shapes());
 
     let containers = ["files", "text"].into_iter().flat_map(|folder| files_in(&fixture(folder)));

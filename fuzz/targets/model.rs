@@ -6,25 +6,33 @@ use std::time::Duration;
 use arbitrary::Arbitrary;
 use libfuzzer_sys::fuzz_target;
 use quernel::{
-    Context, ContextOptions, GenerateOptions, LoadOptions, Message, Model, ModelFile, Residency, TensorType,
+    Context, ContextOptions, EmbedOptions, GenerateOptions, LoadOptions, Message, Model, ModelFile,
+    Residency, TensorType,
 };
 use quernel_fuzz::{KeyEdit, Parts, Shape, Tensor, bits, cpus, noise, or_good_error, pick};
 
 /// The keys that the loader reads or refuses, and that a [`Shape`] leaves out.
-const OPTIONAL_KEYS: [&str; 21] = [
+const OPTIONAL_KEYS: [&str; 29] = [
     "attention.causal",
     "attention.rope_pattern",
     "attention.scale",
     "attention.value_length",
     "embedding_length_per_layer_input",
     "expert_count",
+    "expert_weights_norm",
+    "expert_weights_scale",
     "final_logit_softcapping",
+    "full_attention_interval",
     "hidden_activation",
+    "logit_scale",
+    "nextn_predict_layers",
+    "pooling_type",
     "rope.freq_base",
     "rope.freq_base_swa",
     "rope.scale_linear",
     "rope.scaling.attn_factor",
     "rope.scaling.factor",
+    "rope.scaling.finetuned",
     "rope.scaling.original_context_length",
     "rope.scaling.type",
     "rope.scaling.yarn_attn_factor",
@@ -33,6 +41,7 @@ const OPTIONAL_KEYS: [&str; 21] = [
     "rope.scaling.yarn_ext_factor",
     "rope.scaling.yarn_log_multiplier",
     "rope.scaling.yarn_truncate",
+    "ssm.inner_size",
 ];
 
 #[derive(Arbitrary, Debug)]
@@ -40,6 +49,8 @@ struct Case {
     shape: Shape,
     runs: [Run; 2],
     tokens: u8,
+    /// Whether a decoder embeds, in place of generating.
+    embeds: bool,
     damage: Vec<Damage>,
 }
 
@@ -88,7 +99,7 @@ impl Damage {
 }
 
 impl Run {
-    fn open(&self, file: &ModelFile) -> Option<Context> {
+    fn load(&self, file: &ModelFile) -> Option<Model> {
         let mut load = LoadOptions::default();
         load.level = Some(pick(&cpus(), !self.level).level());
         load.prepack = self.prepack;
@@ -96,9 +107,21 @@ impl Run {
         // Threads are slow to start, so most runs have none.
         let threads = usize::from(self.threads.saturating_sub(252)).max(1);
         load.pool = load.pool.threads(threads).oversubscribe(true).work_per_thread(1).spin(Duration::ZERO);
-        let mut options = ContextOptions::default();
-        options.batch = Some(1 + usize::from(self.batch));
-        or_good_error(or_good_error(Model::load(file.clone(), &load))?.context(&options))
+        or_good_error(Model::load(file.clone(), &load))
+    }
+
+    fn context(&self, model: &Model) -> Option<Context> {
+        or_good_error(model.context(&ContextOptions::default().batch(1 + usize::from(self.batch))))
+    }
+
+    /// The embeddings of three texts, and a cross-encoder's scores of three others.
+    fn embeddings(&self, model: &Model, count: usize) -> Option<[Option<Vec<u32>>; 2]> {
+        let mut embedder =
+            or_good_error(model.embedder(&EmbedOptions::default().batch(1 + usize::from(self.batch))))?;
+        let text = |len| noise(1).take(len).map(|byte| u32::from(byte) % model.vocab_size() as u32).collect();
+        let vectors = or_good_error(embedder.embed_tokens(&[count / 2 + 1, count, 1].map::<_, Vec<_>>(text)));
+        let scores = or_good_error(embedder.rerank("a", &["", "a a", "aé"]));
+        Some([vectors.map(|vectors| bits(&vectors.concat())), scores.map(|scores| bits(&scores))])
     }
 
     /// The logits after a prompt, and after one more step.
@@ -116,16 +139,25 @@ impl Run {
 fuzz_target!(|case: Case| {
     let mut parts = case.shape.build();
     case.damage.iter().for_each(|damage| damage.apply(&mut parts, case.shape.architecture()));
-    let Some((mut context, file)) = parts.file().and_then(|file| Some((case.runs[0].open(&file)?, file)))
-    else {
-        return assert!(!case.damage.is_empty(), "a valid model was refused");
+    let ([first, second], is_valid) = (&case.runs, case.damage.is_empty());
+    let Some((model, file)) = parts.file().and_then(|file| Some((first.load(&file)?, file))) else {
+        return assert!(!is_valid, "a valid model was refused");
     };
+    let other = second.load(&file).unwrap();
 
     // Mostly a few tokens; and at times enough to cross a piece of the cache, if the model is small.
-    let is_long = case.tokens > 240 && context.model().weight_bytes() < 8000;
+    let is_long = case.tokens > 240 && model.weight_bytes() < 8000;
     let count = if is_long { usize::from(case.tokens) - 120 } else { 1 + usize::from(case.tokens % 8) };
-    let expected = case.runs[0].logits(&mut context, count);
-    assert!(case.runs[1].logits(&mut case.runs[1].open(&file).unwrap(), count) == expected);
+    if case.embeds || model.check_is_decoder().is_err() {
+        let expected = first.embeddings(&model, count);
+        assert!(expected.is_some() || !is_valid, "a valid model gave no embedder");
+        return assert!(second.embeddings(&other, count) == expected);
+    }
+    let Some(mut context) = first.context(&model) else {
+        return assert!(!is_valid, "a valid model gave no context");
+    };
+    let expected = first.logits(&mut context, count);
+    assert!(second.logits(&mut second.context(&other).unwrap(), count) == expected);
 
     let mut options = GenerateOptions::default();
     (options.max_tokens, options.sampling.seed, options.stop) = (Some(3), Some(1), vec!["aa".into()]);

@@ -13,6 +13,10 @@ use quernel_platforms::{Tensor, seeded, write_gguf};
 /// The architectures that have a tiny stored checkpoint of that name.
 pub const ARCHITECTURES: [&str; 5] = ["llama", "qwen2", "qwen3", "lfm2", "gemma4"];
 
+/// Those, and seeded models that between them have every other kind of mixer, cache and feed-forward network.
+pub const KINDS: [&str; 8] =
+    ["llama", "qwen2", "qwen3", "lfm2", "gemma4", "qwen35moe", "lfm3", "gemma4-experts"];
+
 /// The folder of an architecture's tiny Hugging Face checkpoint.
 pub fn checkpoint(architecture: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/models").join(architecture)
@@ -52,6 +56,18 @@ impl Parts {
         let tensors =
             file.tensors().iter().map(|t| (t.name().into(), t.ty(), t.dims().into(), t.data().into()));
         Self { metadata: Metadata::from(&file), tensors: tensors.collect() }
+    }
+
+    /// The tensor of this name.
+    pub fn tensor(&mut self, name: &str) -> &mut Tensor {
+        self.tensors.iter_mut().find(|(other, ..)| other == name).unwrap_or_else(|| panic!("no {name}"))
+    }
+
+    /// Takes out the tensor of this name.
+    pub fn remove(&mut self, name: &str) -> Tensor {
+        let tensor = self.tensor(name).clone();
+        self.tensors.retain(|(other, ..)| other != name);
+        tensor
     }
 
     /// The parts as a GGUF file.

@@ -30,7 +30,7 @@ fn compare(
 
 #[test]
 fn the_tokens_are_those_of_a_plain_loop_greedy_or_sampled() {
-    for model in ARCHITECTURES.map(model) {
+    for model in ARCHITECTURES.into_iter().chain(["qwen35moe"]).map(model) {
         let prompt = looping_prompt(&model);
         let (mut sampled_and_accepted, mut rejected) = (0, 0);
         for seed in 0..12 {

@@ -5,7 +5,7 @@ use quernel::{ChatTemplate, Context, Message, Model, StopReason};
 use crate::support::{context, edited_model, greedy, model};
 
 /// The fixtures with convolutions or recurrent state.
-const HYBRIDS: [&str; 1] = ["lfm2"];
+const HYBRIDS: [&str; 2] = ["lfm2", "qwen35"];
 
 /// More than a sequence can rewind freely, even with a batch of 64.
 const ANSWER_TOKENS: usize = 80;

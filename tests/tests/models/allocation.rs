@@ -4,14 +4,14 @@ use std::hint::black_box;
 
 use quernel::{ContextOptions, Pool, Recipe};
 use quernel_tests::allocations::{Counter, Counting, on_every_thread};
-use quernel_tests::{ARCHITECTURES, Parts, context, on_threads, tokens};
+use quernel_tests::{KINDS, Parts, context, on_threads, tokens};
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn prefill_and_decode_do_not_allocate() {
-    for architecture in ARCHITECTURES {
+    for architecture in KINDS {
         let model = Parts::of(architecture, Recipe::Q8_0).load(&on_threads(2)).unwrap();
         let (allocations, tokens) = (Counter::of(model.pool()), tokens(1, 300));
         let mut context = context(&model, 300, 32);
@@ -42,7 +42,7 @@ fn an_allocation_counts_on_each_thread_of_the_pool_and_on_no_other() {
 
 #[test]
 fn a_shared_step_does_not_allocate() {
-    for architecture in ARCHITECTURES {
+    for architecture in KINDS {
         let model = Parts::of(architecture, Recipe::Q8_0).load(&on_threads(2)).unwrap();
         let (sizes, tokens) = (ContextOptions::default().size(200).batch(32), tokens(1, 200));
         let mut workspace = model.workspace(&sizes).unwrap();

@@ -1,7 +1,7 @@
 //! What a context evaluates, and what it refuses.
 
 use quernel::{ContextOptions, Error, LoadOptions, Model, Recipe};
-use quernel_tests::{ARCHITECTURES, Parts, bits, context, tokens};
+use quernel_tests::{KINDS, Parts, bits, context, tokens};
 
 fn model(architecture: &str) -> Model {
     Parts::of(architecture, Recipe::Q8_0).load(&LoadOptions::default()).unwrap()
@@ -9,7 +9,7 @@ fn model(architecture: &str) -> Model {
 
 #[test]
 fn a_prompt_is_evaluated_from_its_first_difference() {
-    for architecture in ARCHITECTURES {
+    for architecture in KINDS {
         let (mut context, first) = (context(&model(architecture), 900, 16), tokens(1, 300));
         context.evaluate_prompt(&first).unwrap();
         // An answer long enough to overwrite every ring, and then a template that drops it and a little more.
@@ -22,7 +22,7 @@ fn a_prompt_is_evaluated_from_its_first_difference() {
         assert_eq!(context.evaluated(), 911, "{architecture}");
 
         context.evaluate_prompt(&first[..101]).unwrap();
-        let forgets = matches!(architecture, "lfm2" | "gemma4");
+        let forgets = !matches!(architecture, "llama" | "qwen2" | "qwen3");
         assert_eq!(context.evaluated(), if forgets { 911 + 101 } else { 912 }, "{architecture}");
     }
 }
@@ -63,11 +63,13 @@ fn cancelling_takes_effect_within_a_batch() {
 
 #[test]
 fn a_nan_scale_anywhere_in_the_weights_is_an_error() {
-    for architecture in ARCHITECTURES {
+    for architecture in KINDS {
         let whole = Parts::of(architecture, Recipe::Q8_0);
         for index in (0..whole.tensors.len()).filter(|&index| whole.tensors[index].1.block_values() > 1) {
             let mut parts = whole.clone();
-            parts.tensors[index].3[..2].copy_from_slice(&[0xff, 0x7f]);
+            let (.., dims, data) = &mut parts.tensors[index];
+            let expert_bytes = data.len() / dims.get(2).unwrap_or(&1);
+            data.chunks_mut(expert_bytes).for_each(|rows| rows[..2].copy_from_slice(&[0xff, 0x7f]));
             let mut context = context(&parts.load(&LoadOptions::default()).unwrap(), 4, 4);
             let outcome = context.evaluate(&[0, 1, 2]).map(|_| ());
             assert!(matches!(outcome, Err(Error::NotFinite)), "{architecture}: {}", parts.tensors[index].0);

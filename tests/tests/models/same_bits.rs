@@ -1,14 +1,14 @@
 //! Logits do not depend on how they are computed.
 
 use quernel::{Model, Recipe, Residency};
-use quernel_tests::{ARCHITECTURES, Parts, bits, context, logit_bits, on_threads, tokens};
+use quernel_tests::{KINDS, Parts, bits, context, logit_bits, on_threads, tokens};
 
 /// Past two pieces of the cache, and so many turns of every ring.
 const DEPTH: usize = 270;
 
 /// Calls `check` with each architecture's parts, some tokens, and their logits one at a time on one thread.
 fn for_each_model(recipe: Recipe, depth: usize, check: impl Fn(&str, &Parts, &[u32], &[Vec<u32>])) {
-    for architecture in ARCHITECTURES {
+    for architecture in KINDS {
         let (parts, tokens) = (Parts::of(architecture, recipe), tokens(1, depth));
         let expected = logit_bits(&mut context(&parts.load(&on_threads(1)).unwrap(), depth, 1), &tokens);
         check(architecture, &parts, &tokens, &expected);
@@ -42,6 +42,7 @@ fn depths_past_a_thousand() {
 fn levels_residencies_and_layouts() {
     for recipe in [Recipe::F16, Recipe::Q4_0] {
         for_each_model(recipe, 20, |name, parts, tokens, expected| {
+            let up = if name == "qwen35moe" { "blk.0.ffn_up_exps.weight" } else { "blk.0.ffn_up.weight" };
             for level in quernel::available_levels() {
                 for (residency, prepack) in
                     [Residency::Mapped, Residency::Heap].into_iter().flat_map(|r| [(r, false), (r, true)])
@@ -55,7 +56,7 @@ fn levels_residencies_and_layouts() {
                         quernel::Level::Sme2 => format!("sme2 {recipe} from-16-tokens {layout}"),
                         _ => format!("{level} {recipe} {layout}"),
                     };
-                    assert_eq!(model.kernel("blk.0.ffn_up.weight").unwrap(), kernel);
+                    assert_eq!(model.kernel(up).unwrap(), kernel);
                     assert!(
                         logit_bits(&mut context(&model, 20, 19), tokens) == expected,
                         "{name} with {options:?}"

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use quernel::{ContextOptions, Error, LoadOptions, Model, ModelFile, Recipe, Sequence, Workspace};
-use quernel_tests::{ARCHITECTURES, Parts, bits, context, logit_bits, on_threads, saved, tokens};
+use quernel_tests::{KINDS, Parts, bits, context, logit_bits, on_threads, saved, tokens};
 
 /// Past two pieces of the cache, and several turns of the smaller rings.
 const SIZE: usize = 300;
@@ -152,7 +152,7 @@ fn run_a_crowd(parts: &Parts, seed: u32, threads: usize, seen: &mut Seen) {
 
 #[test]
 fn sequences_that_join_leave_fork_rewind_and_reload_get_the_bits_that_they_get_alone() {
-    for (index, architecture) in (0..).zip(ARCHITECTURES) {
+    for (index, architecture) in (0..).zip(KINDS) {
         let (parts, mut seen) = (Parts::of(architecture, Recipe::Q8_0), Seen::default());
         for threads in 1..=3 {
             run_a_crowd(&parts, 3 * index + threads, threads as usize, &mut seen);
@@ -197,7 +197,7 @@ fn a_long_prompt_holds_nobody_up_and_nobody_starves() {
 #[test]
 fn a_sequence_that_fails_is_withdrawn_and_the_others_go_on() {
     const POISONED: u32 = 77;
-    for architecture in ARCHITECTURES {
+    for architecture in KINDS {
         let mut parts = Parts::of(architecture, Recipe::F16);
         let embedding = parts.tensors.iter().position(|(name, ..)| name == "token_embd.weight").unwrap();
         if parts.tensors.iter().all(|(name, ..)| name != "output.weight") {
@@ -262,7 +262,7 @@ fn a_caller_s_error_takes_the_tokens_back_whatever_the_batch() {
 
 #[test]
 fn a_forked_context_goes_its_own_way_without_evaluating_again() {
-    for architecture in ARCHITECTURES {
+    for architecture in KINDS {
         let model = Parts::of(architecture, Recipe::Q8_0).load(&LoadOptions::default()).unwrap();
         let (mut original, path) = (context(&model, 2 * SIZE, 16), tokens(1, SIZE));
         let expected = logit_bits(&mut context(&model, SIZE, 64), &path);

@@ -7,7 +7,7 @@ use quernel::{
     Context, ContextOptions, Error, GenerateOptions, LoadOptions, Model, Recipe, Residency, Sampling,
     StateError,
 };
-use quernel_tests::{ARCHITECTURES, Parts, bits, context, logit_bits, on_threads, saved, tokens};
+use quernel_tests::{KINDS, Parts, bits, context, logit_bits, on_threads, saved, tokens};
 use twox_hash::XxHash64;
 
 fn state_of(context: &Context, note: &str) -> Vec<u8> {
@@ -24,7 +24,7 @@ fn load(context: &mut Context, state: &[u8]) -> Result<String, Error> {
 
 #[test]
 fn a_loaded_context_of_any_size_continues_and_rewinds_with_the_same_bits() {
-    for architecture in ARCHITECTURES {
+    for architecture in KINDS {
         let (model, path) =
             (Parts::of(architecture, Recipe::Q8_0).load(&on_threads(2)).unwrap(), tokens(1, 420));
         let expected = logit_bits(&mut context(&model, 420, 64), &path);
@@ -58,7 +58,7 @@ fn a_loaded_context_of_any_size_continues_and_rewinds_with_the_same_bits() {
 
 #[test]
 fn the_bytes_depend_on_no_option() {
-    for architecture in ARCHITECTURES {
+    for architecture in KINDS {
         let parts = Parts::of(architecture, Recipe::Q8_0);
         let state = |options: LoadOptions, size, batch, draft| {
             let mut context = context(&parts.load(&options).unwrap(), size, batch);
@@ -144,7 +144,7 @@ fn every_cut_and_every_changed_byte_is_a_named_error_that_changes_nothing() {
 
 #[test]
 fn a_forged_header_with_a_right_checksum_is_refused_or_usable() {
-    for architecture in ["llama", "lfm2", "gemma4"] {
+    for architecture in ["llama", "lfm2", "gemma4", "qwen35"] {
         let (state, mut context) = state_and_context(architecture);
         let (mut refused, mut usable) = (0, 0);
         for (at, value) in (20..130).flat_map(|at| [0, 1, 2, 40, 255].map(|value| (at, value))) {

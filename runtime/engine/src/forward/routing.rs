@@ -109,13 +109,13 @@ fn choose(router: &Router, scores: &mut [f32], choices: &mut [Choice]) {
     }
     let merit =
         |expert: usize| router.bias.as_ref().map_or(scores[expert], |bias| scores[expert] + bias[expert]);
-    for expert in 0..scores.len() {
+    for (expert, &weight) in scores.iter().enumerate() {
         let taken = expert.min(choices.len());
         let worse = choices[..taken].iter().rev().take_while(|it| merit(it.expert) < merit(expert)).count();
         let (place, end) = (taken - worse, choices.len().min(taken + 1));
         if place < end {
             choices[place..end].rotate_right(1);
-            choices[place] = Choice { expert, weight: scores[expert], slot: 0 };
+            choices[place] = Choice { expert, weight, slot: 0 };
         }
     }
     let sum: f32 = choices.iter().map(|choice| choice.weight).sum();
