@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable, cast_slice_mut, from_bytes_mut};
 use crate::Error;
 use crate::isa::{Cpu, Floats, Isa, Vectors, dispatch};
 use crate::math::{ROUNDER, round_to_13_bits};
-use crate::unroll::unroll;
+use crate::unroll::{each, unroll};
 
 /// Activations are rounded and stored in spans of this many columns.
 pub const SPAN: usize = 256;
@@ -49,15 +49,24 @@ pub enum Rounding {
         /// The values that share a scale.
         group: u16,
     },
+    /// To int8, for blocks of 64 or 128 values.
+    #[non_exhaustive]
+    Strided {
+        /// The values that share a scale.
+        group: u16,
+        /// How many columns apart the codes are that are stored side by side.
+        stride: u8,
+    },
 }
 
 impl Rounding {
-    /// To int8, with a scale for every `group` values.
-    pub(crate) const fn int8(group: usize) -> Self {
-        match group {
-            32 => Self::Int8Per32,
-            256 => Self::Int8Per256,
-            _ => panic!("a block has 32 or 256 values"),
+    /// To int8, with a scale for every `group` values, and the codes of a word `stride` columns apart.
+    pub(crate) const fn int8(group: usize, stride: usize) -> Self {
+        match (group, stride) {
+            (32, 1) => Self::Int8Per32,
+            (256, 1) => Self::Int8Per256,
+            (64 | 128, 1 | 4 | 8) => Self::Strided { group: group as u16, stride: stride as u8 },
+            _ => panic!("no rounding has this group and stride"),
         }
     }
 
@@ -106,7 +115,7 @@ impl Rounding {
         let slots = match self {
             Self::Int8Per32 => 1,
             Self::Int8Per256 => 8,
-            Self::Rotated { group } => usize::from(group / 32),
+            Self::Rotated { group } | Self::Strided { group, .. } => usize::from(group / 32),
             Self::Float13 => {
                 dispatch!(cpu, |isa| shorten(isa, values, out));
                 return Ok(());
@@ -118,6 +127,11 @@ impl Rounding {
         };
         let record = from_bytes_mut(out);
         dispatch!(cpu, |isa| quantize(isa, values, slots, record));
+        match self {
+            Self::Strided { stride: 4, .. } => reorder::<4>(from_bytes_mut(out)),
+            Self::Strided { stride: 8, .. } => reorder::<8>(from_bytes_mut(out)),
+            _ => {}
+        }
         Ok(())
     }
 }
@@ -215,6 +229,15 @@ impl<'a> Activations<'a> {
 fn shorten<I: Isa>(isa: I, values: &[f32; SPAN], out: &mut [u8]) {
     for (values, out) in values.chunks_exact(I::LANES).zip(out.chunks_exact_mut(4 * I::LANES)) {
         crate::isa::write(round_to_13_bits(isa.load(values)).1, out);
+    }
+}
+
+/// Makes each word of codes that are `STRIDE` columns apart. No code leaves its run of 32.
+#[inline(never)]
+fn reorder<const STRIDE: usize>(record: &mut Record) {
+    for words in record.codes.as_chunks_mut::<STRIDE>().0 {
+        let plain = *words;
+        *words = each!(|word| each!(|byte| plain.as_flattened()[word + STRIDE * byte]));
     }
 }
 

@@ -13,7 +13,7 @@ from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, quants
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures/formats"
 
 TYPES = """F32 F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS MXFP4 TQ1_0 TQ2_0
-IQ1_S IQ1_M IQ2_XXS IQ2_XS IQ2_S IQ3_XXS IQ3_S"""
+IQ1_S IQ1_M IQ2_XXS IQ2_XS IQ2_S IQ3_XXS IQ3_S Q1_0 Q2_0 NVFP4"""
 
 
 def main() -> None:
@@ -27,6 +27,8 @@ def main() -> None:
         blocks = np.random.default_rng(int(kind)).integers(0, 256, shape, dtype=np.uint8)
         if name == "MXFP4":
             blocks[:4, 0] = [0, 1, 2, 255]  # The exponents at the edges of f32's range.
+        if name == "NVFP4":
+            blocks[:2, :4] = [[0, 1, 7, 8], [0x7E, 0x7F, 0x80, 0xFF]]  # Subnormals, and bytes that are no number.
         with np.errstate(all="ignore"):
             values = quants.dequantize(blocks, kind)
         (folder / f"{name}.bin").write_bytes(blocks.tobytes() + values.astype("<f4").tobytes())

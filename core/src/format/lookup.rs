@@ -6,7 +6,8 @@ use super::Block;
 use super::fields::{Half, Packed, groups, join};
 use super::unpack::{Scheme, Sink, Unpack, Words, biased};
 use crate::TensorType;
-use crate::isa::{Codes, Isa};
+use crate::isa::{Codes, Isa, Vectors, bytes};
+use crate::unroll::{each, unroll};
 
 /// The levels of the IQ4 formats, as ggml defines them: closer together near zero.
 pub(crate) const IQ4_LEVELS: [i8; 16] =
@@ -128,5 +129,57 @@ impl Unpack for MXFP4 {
         // The second is the larger only for the two exponents whose powers are subnormal.
         let exponent = block.edge();
         to.finish(((exponent - 1) << 23).max((exponent + 1) << 21).as_floats());
+    }
+}
+
+block! {
+    /// 64 four-bit floats in groups of 16: `group scale / 2 * level`.
+    struct NVFP4 {
+        /// Floats with four bits of exponent and three of fraction. As in ggml, 0x7f is zero, and otherwise the top
+        /// bit is ignored.
+        scales: [u8; 4],
+        /// Indices into [`FP4_LEVELS`].
+        codes: Packed<32, 4, 8>,
+    }
+}
+
+impl Block for NVFP4 {
+    const TYPE: TensorType = TensorType::NVFP4;
+
+    fn decode(&self, out: &mut [f32]) {
+        for (group, (codes, out)) in groups(16, &self.codes.unpack::<64>(), out) {
+            let byte = u32::from(self.scales[group]);
+            let units = match (byte >> 3 & 15, byte & 7) {
+                _ if byte == 0x7f => 0,
+                (0, fraction) => fraction,
+                (exponent, fraction) => (8 + fraction) << (exponent - 1),
+            };
+            look_up(units as f32 / 1024.0, &FP4_LEVELS, codes, out);
+        }
+    }
+}
+
+impl Unpack for NVFP4 {
+    const SCHEME: Scheme = Scheme::float_scaled(64, Codes::Unsigned { max: 24, zero: 12 });
+
+    #[inline(always)]
+    fn unpack<I: Isa>(block: impl Words<I>, to: &mut impl Sink<I>) {
+        let levels = const { biased(FP4_LEVELS, 12) };
+        let stored = block.word(offset_of!(Self, scales));
+        // Only in a byte of 0x7f does adding one set a top bit that was clear.
+        let magnitudes = stored & bytes(0x7f);
+        let void = (magnitudes + bytes(1)) & (stored ^ -1) & bytes(0x80);
+        let scales = magnitudes ^ (void - (void >> 7));
+        unroll!(2, |half| {
+            let codes = block.quad(offset_of!(Self, codes) + 16 * half).0;
+            unroll!(2, |pair| {
+                let run = 2 * half + pair;
+                // As bits 7 to 13 of an f16, a scale is 256 times too small, subnormal or not.
+                let scale = (if run == 0 { scales << 7 } else { scales >> (8 * run - 7) }) & 0x3f80;
+                let codes = each!(|k| codes[2 * pair + k % 2].nibbles(k / 2).lookup(levels));
+                to.run::<4>(run, codes, scale.f16().bits());
+            });
+        });
+        to.finish(stored.0.floats(256.0 / 2.0));
     }
 }

@@ -26,6 +26,7 @@ pub(crate) mod k_quants;
 pub(crate) mod legacy;
 mod list;
 pub(crate) mod lookup;
+pub(crate) mod narrow;
 pub(crate) mod ternary;
 pub(crate) mod unpack;
 

@@ -10,7 +10,7 @@ use crate::unroll::each;
 /// scale * run scale * (code - zero) - min scale * run minimum
 /// ```
 ///
-/// where the block's two scales are floats and the rest are small integers.
+/// where the block's two scales are floats and the rest are small integers, but see [`Self::float_scales`].
 #[derive(Clone, Copy)]
 pub(crate) struct Scheme {
     /// Weights in a block: a power of two from 32 to 256.
@@ -20,19 +20,34 @@ pub(crate) struct Scheme {
     pub(crate) codes: Codes,
     /// Whether runs have scales and minimums of their own. If not, both are 1.
     pub(crate) scaled: bool,
+    /// Whether the runs' scales are the bits of floats, so short that their products with the runs' sums are exact.
+    /// Those products are added as floats, so the runs have to come in ascending order.
+    pub(crate) float_scales: bool,
     /// Whether there are minimums.
     pub(crate) mins: bool,
+    /// How many columns apart the four codes of a word are: 1, 4 or 8. Word `w` of every `stride` words starts at
+    /// column `w` of theirs. Activations are stored in the same order.
+    pub(crate) stride: usize,
 }
 
 impl Scheme {
     /// Blocks of `width` weights with one scale.
     pub(crate) const fn plain(width: usize, codes: Codes) -> Self {
-        Self { width, run: 32, codes, scaled: false, mins: false }
+        Self { width, run: 32, codes, scaled: false, float_scales: false, mins: false, stride: 1 }
     }
 
     /// Blocks of 256 weights, with a scale for each `run` of them.
     pub(crate) const fn scaled(run: usize, codes: Codes) -> Self {
-        Self { width: 256, run, codes, scaled: true, mins: false }
+        Self { run, scaled: true, ..Self::plain(256, codes) }
+    }
+
+    /// Blocks of `width` weights, with a float scale for each 16 of them.
+    pub(crate) const fn float_scaled(width: usize, codes: Codes) -> Self {
+        Self { width, float_scales: true, ..Self::scaled(16, codes) }
+    }
+
+    pub(crate) const fn with_stride(self, stride: usize) -> Self {
+        Self { stride, ..self }
     }
 
     pub(crate) const fn with_mins(self) -> Self {

@@ -47,7 +47,7 @@ impl Kernels {
     const fn quantized<F: Unpack>() -> Self {
         Self {
             ty: F::TYPE,
-            rounding: Rounding::int8(F::SCHEME.width),
+            rounding: Rounding::int8(F::SCHEME.width, F::SCHEME.stride),
             decode: decode_blocks::<F>,
             multiply: |product| {
                 with_isa!(product.matrix.cpu(), |isa| match product.matrix.layout() {

@@ -95,8 +95,9 @@ pub(crate) trait Panel<'a, I: Isa>: Copy {
 /// Computes a product of quantized weights, and says with which instruction set.
 #[inline(always)]
 pub(crate) fn multiply_panels<'a, I: Isa, P: Panel<'a, I>>(isa: I, product: Product<'a, P::Matrix>) -> Level {
+    // The matrix unit sums whole blocks as integers, which float scales do not fit.
     #[cfg(sme2)]
-    if const { matches!(I::LEVEL, Level::I8mm) }
+    if const { matches!(I::LEVEL, Level::I8mm) && !P::Format::SCHEME.float_scales }
         && let Some(unit) = outer_products::unit_for(&product)
     {
         outer_products::multiply::<I, P>(isa, unit, product);

@@ -1,10 +1,11 @@
 //! The arithmetic of the numeric contract, for a tile of rows and tokens.
 
 use core::marker::PhantomData;
+use core::mem::offset_of;
 
 use crate::activation::Record;
 use crate::format::unpack::HasScheme;
-use crate::isa::{Codes, Floats, Ints, Isa, Vectors};
+use crate::isa::{Codes, Floats, Ints, Isa, Vectors, read};
 use crate::unroll::{each, unroll};
 
 /// A 1 in both halves of a word.
@@ -20,7 +21,7 @@ impl<I: Isa, S: HasScheme> Scaling<I, S> {
         Codes::Signed => I::BIAS as i32,
     };
     /// Whether [`Isa::dot_scaled`] applies the scales.
-    const IS_FUSED: bool = I::SCALES_AS_IT_WIDENS && S::SCHEME.scaled;
+    const IS_FUSED: bool = I::SCALES_AS_IT_WIDENS && S::SCHEME.scaled && !S::SCHEME.float_scales;
     /// Whether the zero point is taken off once a block. It then acts as a minimum of `ZERO` times each run's scale.
     pub(super) const DEFERS_ZERO: bool = {
         assert!(!(S::SCHEME.mins && Self::ZERO != 0));
@@ -33,7 +34,7 @@ impl<I: Isa, S: HasScheme> Scaling<I, S> {
     /// A run's scale, as [`BlockSums::add_run`] takes it.
     #[inline(always)]
     pub(super) fn arrange(scale: Ints<I>) -> I::I {
-        match (I::SCALES_AS_IT_WIDENS, S::SCHEME.scaled) {
+        match (I::SCALES_AS_IT_WIDENS && !S::SCHEME.float_scales, S::SCHEME.scaled) {
             (true, true) => scale.0.repeat_low_halves(scale.1),
             (true, false) => scale.0.splat(ONES),
             (false, _) => scale.1,
@@ -59,6 +60,7 @@ pub(super) struct Inputs<'a, const T: usize> {
 #[derive(Clone, Copy)]
 pub(super) struct BlockSums<I: Isa, S, const R: usize, const T: usize> {
     isa: I,
+    /// The bits of floats, if the runs have float scales.
     products: [[I::I; R]; T],
     scheme: PhantomData<S>,
 }
@@ -94,6 +96,11 @@ impl<I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<I, S, R, T>
             let halves = bytemuck::cast(record.sums_of_16.as_chunks::<2>().0[run]);
             return isa.dot_pair(isa.splat(0), isa.splat((-zero & 0xffff).wrapping_mul(ONES)), halves);
         }
+        if const { I::SCALES_AS_IT_WIDENS && S::SCHEME.float_scales } {
+            // Likewise, on the word that has the run's sum as its high half.
+            let word = read(&bytemuck::bytes_of(record)[offset_of!(Record, sums_of_16) - 2 + 2 * run..]);
+            return isa.dot_pair(isa.splat(0), isa.splat(-zero << 16), word);
+        }
         isa.splat(-zero * Self::run_sum(record, run))
     }
 
@@ -114,6 +121,14 @@ impl<I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<I, S, R, T>
         }
         let starts = each!(|t| [self.excess(&records[t], run); R]);
         let dots = isa.dot::<S, W, R, T>(starts, codes, activations);
+        if const { S::SCHEME.float_scales } {
+            return unroll!(T, |t| unroll!(R, |r| {
+                let (sum, scale) =
+                    (Ints(isa, self.products[t][r]).as_floats(), Ints(isa, scales[r]).as_floats());
+                self.products[t][r] =
+                    sum.add_exact_product(Ints(isa, dots[t][r]).to_floats(), scale).bits().1;
+            }));
+        }
         unroll!(T, |t| unroll!(R, |r| {
             let dot = if S::SCHEME.scaled { isa.mul(dots[t][r], scales[r]) } else { dots[t][r] };
             self.products[t][r] = isa.add(self.products[t][r], dot);
@@ -163,7 +178,9 @@ impl<I: Isa, S: HasScheme, const R: usize, const T: usize> BlockSums<I, S, R, T>
             if const { Scaling::<I, S>::DEFERS_ZERO } {
                 products = products - mins * Scaling::<I, S>::ZERO;
             }
-            let mut value = products.to_floats() * Floats(isa, scales[r]);
+            let sum =
+                if const { S::SCHEME.float_scales } { products.as_floats() } else { products.to_floats() };
+            let mut value = sum * Floats(isa, scales[r]);
             if scheme.mins {
                 let mins = if scheme.scaled { mins } else { isa.ints(Self::run_sum(&records[t], block)) };
                 value = value - mins.to_floats() * Floats(isa, min_scales[r]);

@@ -15,7 +15,7 @@ fn is_chosen(name: &str) -> bool {
 fn every_format_decodes_and_the_chosen_ones_have_kernels() {
     let decodes =
         |ty: &TensorType| decode(*ty, &vec![0; ty.block_bytes()], &mut vec![0.0; ty.block_values()]);
-    assert_eq!(TensorType::ALL.iter().flat_map(decodes).count(), 25);
+    assert_eq!(TensorType::ALL.iter().flat_map(decodes).count(), 28);
     for ty in TensorType::ALL {
         assert_eq!(Format::of(*ty).is_some(), decodes(ty).is_ok() && is_chosen(ty.name()), "{ty}");
     }

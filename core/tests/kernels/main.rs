@@ -18,7 +18,7 @@ mod sizes;
 
 use std::io::Write;
 
-use quernel_core::{Cpu, Level};
+use quernel_core::{Cpu, Format, Level, TensorType};
 
 /// Every level that this CPU has, scalar first.
 fn cpus() -> Vec<Cpu> {
@@ -40,6 +40,11 @@ fn detect(level: Level) -> Option<Cpu> {
         }
     }
     Cpu::new(level)
+}
+
+/// Whether a format's blocks are sums of integers. The others stay on i8mm at the level sme2.
+fn suits_matrix_unit(format: Format) -> bool {
+    format.ty().block_values() > 1 && format.ty() != TensorType::NVFP4
 }
 
 /// The bits of each value, with all NaNs alike.

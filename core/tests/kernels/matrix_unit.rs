@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use quernel_core::{Activations, AnyMatrix, Cpu, Format, Layout, Level, Matrix, SPAN};
 
-use crate::bits;
 use crate::random::Random;
+use crate::{bits, suits_matrix_unit};
 
 /// The level, if Linux reports it. Core cannot ask.
 pub fn detect() -> Option<Cpu> {
@@ -36,7 +36,7 @@ fn lanes(cpu: Cpu) -> usize {
 }
 
 fn quantized() -> impl Iterator<Item = Format> {
-    Format::ALL.iter().copied().filter(|format| format.ty().block_values() > 1)
+    Format::ALL.iter().copied().filter(|&format| suits_matrix_unit(format))
 }
 
 /// Two spans, of which the second is short if the blocks allow it.

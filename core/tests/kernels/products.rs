@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use quernel_core::{Activations, Cpu, Error, Format, Layout, Level, Matrix, Rounding};
+use quernel_core::{Activations, Cpu, Error, Format, Layout, Level, Matrix, Rounding, TensorType};
 
 use crate::random::Random;
-use crate::{bits, cpus};
+use crate::{bits, cpus, suits_matrix_unit};
 
 struct Case {
     format: Format,
@@ -25,7 +25,8 @@ impl Case {
     fn random(format: Format, rows: usize, tokens: usize) -> Self {
         let columns = match format.ty().block_values() {
             1 => 531,
-            32 => 576,
+            32 | 64 => 576,
+            128 => 640,
             _ => 512,
         };
         let mut random = Random(format.ty().id().into());
@@ -71,8 +72,7 @@ impl Case {
             cpus().into_iter().flat_map(|cpu| [(cpu, Layout::FileOrder), (cpu, Layout::Prepacked)])
         {
             self.with_matrix(cpu, layout, |matrix| {
-                // The matrix unit takes no float weights.
-                let stays_on_i8mm = cpu.level() == Level::Sme2 && self.format.ty().block_values() == 1;
+                let stays_on_i8mm = cpu.level() == Level::Sme2 && !suits_matrix_unit(self.format);
                 assert_eq!(matrix.kernel().level(), if stays_on_i8mm { Level::I8mm } else { cpu.level() });
                 for (rows, &tokens) in ranges.iter().flat_map(|rows| batches.iter().map(move |b| (rows, b))) {
                     let expected: Vec<f32> = reference
@@ -186,6 +186,23 @@ fn subnormal_f16_scales_are_kept() {
     case.weights.chunks_mut(34).for_each(|block| block[..2].copy_from_slice(&[3, 0]));
     case.check_every_cell(std::slice::from_ref(&(0..3)), &[1, 2]);
     case.check_against_decoding(2e-3);
+}
+
+#[test]
+#[cfg_attr(not(NVFP4), ignore = "its format is left out")]
+fn every_nvfp4_scale_is_exact_in_every_run() {
+    // A row for each byte in each run, with the block's other scales zero.
+    let mut case = Case::random(Format::NVFP4, 0, 0);
+    let mut random = Random(3);
+    (case.rows, case.columns) = (4 * 256, TensorType::NVFP4.block_values());
+    for row in 0..case.rows {
+        case.weights.extend(((row as u32 / 4) << (row % 4 * 8)).to_le_bytes());
+        case.weights.extend((0..32).map(|_| random.next() as u8));
+    }
+    case.input = random.floats(9 * case.columns).iter().map(|x| (x * 127.0).round()).collect();
+    case.input.iter_mut().step_by(case.columns).for_each(|x| *x = 127.0);
+    case.check_every_cell(std::slice::from_ref(&(0..case.rows)), &[1, 9]);
+    case.check_against_decoding(0.0);
 }
 
 #[test]

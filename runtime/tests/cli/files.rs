@@ -159,5 +159,5 @@ fn dump_says_why_there_are_no_values() {
     desk.run("dump m.gguf").assert_fails(1, "name one");
     desk.run("dump m.gguf absent").assert_fails(1, "`absent`");
     desk.write("all.gguf", fs::read(fixture("files/everything.gguf")).unwrap());
-    desk.run("dump all.gguf NVFP4").assert_fails(1, "cannot decode");
+    desk.run("dump all.gguf Q8_K").assert_fails(1, "cannot decode");
 }

@@ -38,6 +38,10 @@ impl Random {
                 TensorType::BF16 => weights.extend_from_slice(&f32_to_bf16(self.float()).to_le_bytes()),
                 _ => loop {
                     block.fill_with(|| self.byte());
+                    if ty == TensorType::NVFP4 {
+                        // Four small scales at once would take thousands of draws.
+                        block[..4].iter_mut().for_each(|scale| *scale &= 0x1f);
+                    }
                     format.decode(&block, &mut values).expect("it is one block");
                     if values.iter().all(|x| x.abs() < 0.25) && values.iter().any(|x| x.abs() > 0.01) {
                         break weights.extend_from_slice(&block);

@@ -89,8 +89,8 @@ fn missing_extra_and_unsupported_tensors_are_named() {
     parts.tensors.push(("blk.0.attn_sinks.weight".into(), TensorType::F32, vec![1], vec![0; 4]));
     assert_refused(&parts, &["attn_sinks", "not supported"]);
     parts.tensors.push(("a".into(), TensorType::I32, vec![1], vec![0; 4]));
-    parts.tensors.push(("b".into(), TensorType::NVFP4, vec![64], vec![0; 36]));
-    assert_refused(&parts, &["I32, NVFP4", "Q4_K"]);
+    parts.tensors.push(("b".into(), TensorType::Q8_1, vec![32], vec![0; 36]));
+    assert_refused(&parts, &["Q8_1, I32", "Q4_K"]);
 }
 
 #[test]
