@@ -65,8 +65,8 @@ impl Refetch {
     /// Whether it is worth its instructions, for rows of so many bytes.
     #[inline(always)]
     pub(super) fn pays<'a, I: Isa, P: Panel<'a, I>>(row_bytes: usize) -> bool {
-        // Unpacking short blocks takes longer than waiting for them.
-        if const { P::SEQUENTIAL || P::BLOCK_BYTES < 32 * I::LANES } {
+        // Unpacking short blocks, or a float for every run, takes longer than waiting for them.
+        if const { P::SEQUENTIAL || P::BLOCK_BYTES < 32 * I::LANES || P::Format::SCHEME.float_scales } {
             return false;
         }
         if const { I::SMALL_L1 } {
