@@ -31,6 +31,18 @@ fn a_period_equals_its_list() {
     assert!(with(2u32.into()) == alternating && with(1u32.into()) != alternating);
 }
 
+#[test]
+fn ollamas_names_for_the_bases_of_rope_are_obeyed() {
+    let names = [("freq_base", "global.freq_base", 5e5f32), ("freq_base_swa", "local.freq_base", 300.0)];
+    let mut usual = Parts::of("gemma3", Recipe::F16);
+    let mut ollamas = usual.clone();
+    for (ours, theirs, base) in names {
+        usual.metadata.set(format!("gemma3.rope.{ours}"), base);
+        ollamas.metadata.set(format!("gemma3.rope.{theirs}"), base).remove(&format!("gemma3.rope.{ours}"));
+    }
+    assert_eq!(logits(&ollamas), logits(&usual));
+}
+
 /// The fixture's original context is 16 tokens.
 #[test]
 fn a_sequence_picks_its_long_rope_table_once_by_its_size() {

@@ -14,6 +14,7 @@ pub(super) const FAMILY: Family = Family {
     has_windows: true,
     window_period: Some(6),
     windows_have_own_rope: true,
+    may_have_ollama_rope_keys: true,
     checkpoint: Checkpoint {
         // The published multimodal models leave most of these out.
         defaults: r#"{

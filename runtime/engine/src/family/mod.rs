@@ -118,7 +118,9 @@ pub struct Family {
     pub window_period: Option<usize>,
     /// Whether layers with a window have a RoPE of their own, which is never scaled.
     pub windows_have_own_rope: bool,
-    /// Whether they also have a head size of their own.
+    /// Whether those two bases may be `rope.global.freq_base` and `rope.local.freq_base`, as in Ollama's files.
+    pub may_have_ollama_rope_keys: bool,
+    /// Whether layers with a window also have a head size of their own.
     pub windows_have_own_heads: bool,
     /// By default one layer in so many has no RoPE, and a file may list which.
     pub ropeless_period: Option<usize>,
@@ -183,6 +185,7 @@ impl Family {
         needs_window_pattern: false,
         window_period: None,
         windows_have_own_rope: false,
+        may_have_ollama_rope_keys: false,
         windows_have_own_heads: false,
         ropeless_period: None,
         has_rope_switch: false,

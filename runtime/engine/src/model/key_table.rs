@@ -53,6 +53,7 @@ const OF_ARCHITECTURE: &[Row] = &[
     ]),
     (Obeyed, "RoPE", &[
         "rope.dimension_count", "rope.dimension_count_swa", "rope.freq_base", "rope.freq_base_swa",
+        "rope.global.freq_base", "rope.local.freq_base",
         "rope.scale_linear", "rope.scaling.type", "rope.scaling.factor", "rope.scaling.attn_factor",
     ]),
     (Obeyed, "YaRN", &[

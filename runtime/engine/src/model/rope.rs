@@ -33,7 +33,7 @@ struct Yarn {
 
 impl Scaling {
     /// The model's scaling, and that of windowed layers that have a RoPE of their own.
-    pub fn read(keys: &Keys<'_>, family: &Family, original_context: usize) -> Result<[Self; 2], Error> {
+    pub fn read(keys: &Keys<'_>, family: &Family, context: usize) -> Result<[Self; 2], Error> {
         let magnitude = keys.positive("rope.scaling.attn_factor", Some(1.0))?;
         let plain = Self { factor: 1.0, yarn: None, magnitude };
         let scaled = match keys.get("rope.scaling.type", Some("linear"))? {
@@ -43,7 +43,7 @@ impl Scaling {
             "yarn" => {
                 let factor = read_factor(keys)?;
                 let magnitude = (f64::from(magnitude) * yarn_magnitude(keys, factor)?) as f32;
-                Self { factor, yarn: Some(Yarn::read(keys, original_context)?), magnitude }
+                Self { factor, yarn: Some(Yarn::read(keys, context)?), magnitude }
             }
             other => {
                 return Err(Error::Unsupported {
@@ -72,10 +72,10 @@ impl Scaling {
 }
 
 impl Yarn {
-    fn read(keys: &Keys<'_>, original_context: usize) -> Result<Self, FileError> {
+    fn read(keys: &Keys<'_>, context: usize) -> Result<Self, FileError> {
         let extrapolation: f32 = keys.get("rope.scaling.yarn_ext_factor", Some(1.0))?;
         Ok(Self {
-            original_context: original_context as f64,
+            original_context: read_original_context(keys, context)? as f64,
             turns: [
                 keys.size_or("rope.scaling.yarn_beta_fast", 32.0)?,
                 keys.size_or("rope.scaling.yarn_beta_slow", 1.0)?,

@@ -103,13 +103,18 @@ impl Config {
         let usual_size =
             layers.iter().find(|layer| layer.kv_heads > 0).map_or(width, |layer| width / layer.heads);
         let context = keys.count("context_length", None, usize::MAX)?;
-        let original_context = read_original_context(&keys, context)?;
-        let [scaling, sliding_scaling] = Scaling::read(&keys, family, original_context)?;
-        let global = read_head(&keys, "", usual_size, scaling)?;
+        let has_use_for_it = family.has_long_rope || family.sharpens_late_queries;
+        let original_context = if has_use_for_it { read_original_context(&keys, context)? } else { context };
+        let [scaling, sliding_scaling] = Scaling::read(&keys, family, context)?;
+        let global = read_head(&keys, family, "", usual_size, scaling)?;
         let sliding = if family.windows_have_own_heads {
-            read_head(&keys, "_swa", global.size, sliding_scaling)?
+            read_head(&keys, family, "_swa", global.size, sliding_scaling)?
         } else if family.windows_have_own_rope {
-            HeadConfig { rope_base: read_rope_base(&keys, "_swa")?, scaling: sliding_scaling, ..global }
+            HeadConfig {
+                rope_base: read_rope_base(&keys, family, "_swa")?,
+                scaling: sliding_scaling,
+                ..global
+            }
         } else {
             global
         };
@@ -206,11 +211,22 @@ impl Routing {
     }
 }
 
-fn read_rope_base(keys: &Keys<'_>, suffix: &str) -> Result<f32, FileError> {
-    keys.positive(&format!("rope.freq_base{suffix}"), Some(10_000.0))
+fn read_rope_base(keys: &Keys<'_>, family: &Family, suffix: &str) -> Result<f32, FileError> {
+    let mut default = 10_000.0;
+    if family.may_have_ollama_rope_keys {
+        let key = if suffix.is_empty() { "rope.global.freq_base" } else { "rope.local.freq_base" };
+        default = keys.positive(key, Some(default))?;
+    }
+    keys.positive(&format!("rope.freq_base{suffix}"), Some(default))
 }
 
-fn read_head(keys: &Keys<'_>, suffix: &str, size: usize, scaling: Scaling) -> Result<HeadConfig, Error> {
+fn read_head(
+    keys: &Keys<'_>,
+    family: &Family,
+    suffix: &str,
+    size: usize,
+    scaling: Scaling,
+) -> Result<HeadConfig, Error> {
     let size = keys.count(&format!("attention.key_length{suffix}"), Some(size), LARGEST_HEAD)?;
     let value_size = keys.get(&format!("attention.value_length{suffix}"), Some(size))?;
     if value_size != size {
@@ -222,5 +238,5 @@ fn read_head(keys: &Keys<'_>, suffix: &str, size: usize, scaling: Scaling) -> Re
     if rotated % 2 == 1 {
         return Err(keys.wrong(&key, "even", rotated).into());
     }
-    Ok(HeadConfig { size, rotated, rope_base: read_rope_base(keys, suffix)?, scaling })
+    Ok(HeadConfig { size, rotated, rope_base: read_rope_base(keys, family, suffix)?, scaling })
 }
