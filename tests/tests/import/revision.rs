@@ -9,7 +9,7 @@ use twox_hash::XxHash64;
 use crate::support::{Scratch, fixture};
 
 /// A revision, and the hash of the fixtures as it converts them. Once released, a revision keeps its hash.
-const PINNED: (u32, u64) = (2, 0x5f34ce4f371bf95e);
+const PINNED: (u32, u64) = (3, 0x5f34ce4f371bf95e);
 
 #[test]
 fn the_revision_is_raised_when_conversions_change() {

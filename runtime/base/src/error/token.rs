@@ -15,7 +15,10 @@ pub enum TokenError {
     #[error(transparent)]
     File(#[from] FileError),
     /// The kind of tokenizer is not supported.
-    #[error("the tokenizer {} is not supported; choose a model with gpt2, llama or gemma4", quoted(name))]
+    #[error(
+        "the tokenizer {} is not supported; choose a model with gpt2, llama, gemma4 or bert",
+        quoted(name)
+    )]
     UnknownTokenizer { name: String },
     /// The way of splitting words is not supported.
     #[error(

@@ -16,7 +16,7 @@ use crate::quantize::Recipe;
 
 /// Raise this with any change to what a checkpoint converts to, so that old conversions are made again.
 /// `tests/tests/import/revision.rs` notices most such changes. Files of revision 1 do not state it.
-pub(super) const REVISION: u32 = 2;
+pub(super) const REVISION: u32 = 3;
 
 /// The file in a folder's home that holds the folder's path.
 pub(super) const SOURCE: &str = "source";

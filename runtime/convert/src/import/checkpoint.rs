@@ -11,12 +11,12 @@ use super::converted::Converted;
 use super::json::Json;
 use super::plan::Plan;
 use super::vocabulary::Vocabulary;
-use super::{ImportError, bundle, locate, weights};
+use super::{ImportError, bundle, locate, modules, weights};
 use crate::gguf::{Metadata, assemble};
 use crate::quantize::{Source, SourceTensor};
 
 /// Every file that is read, besides the weights.
-pub(super) const DESCRIPTIONS: [&str; 8] = [
+pub(super) const DESCRIPTIONS: [&str; 10] = [
     "config.json",
     "generation_config.json",
     "tokenizer.json",
@@ -25,6 +25,8 @@ pub(super) const DESCRIPTIONS: [&str; 8] = [
     "chat_template.json",
     weights::INDEX,
     ROTATION_MANIFEST,
+    modules::MODULES,
+    modules::POOLING,
 ];
 
 pub(super) struct Checkpoint {
@@ -41,7 +43,7 @@ impl Checkpoint {
         let generation = Json::read_optional(folder, "generation_config.json")?;
         let (mut paths, stored) = if bundle::is_bundle(folder) {
             let manifest = bundle::manifest(folder)?;
-            if config.changes_tensors() {
+            if config.changes_tensors() || family.is_encoder {
                 let what = format!("a Cactus bundle of this {} model", family.name);
                 return Err(manifest.unsupported(what, "its Hugging Face checkpoint, or a GGUF file"));
             }
@@ -56,7 +58,7 @@ impl Checkpoint {
         } else {
             let shards = weights::file_names(folder, &locate::file_names(folder)?)?;
             let paths: Vec<_> = shards.iter().map(|name| folder.join(name)).collect();
-            let stored = weights::read(&paths)?;
+            let stored = weights::read(&paths, family)?;
             (paths, stored)
         };
         let mut plan = Plan::new(folder, &config, stored);

@@ -9,6 +9,7 @@ use super::delta_net::DeltaNet;
 use super::json::Json;
 use super::layers::{Layer, Layers, rope_pattern};
 use super::mixture::Mixture;
+use super::modules::Modules;
 use super::rope::Rope;
 use super::settings::Settings;
 use super::tensor_table::{Axis, Biases, When};
@@ -37,6 +38,10 @@ pub(super) struct Config {
     pub biases: Biases,
     pub delta_net: Option<DeltaNet>,
     experts: Option<Mixture>,
+    modules: Modules,
+    /// The rows of an encoder's table of token types, and of any classifier.
+    token_types: u32,
+    labels: u32,
     /// A layer as the model's own keys describe it.
     usual: Layer,
     /// The head size of the layers that do not slide.
@@ -92,7 +97,15 @@ impl Config {
             output: has_attention_bias,
             feed_forward: json.flag("mlp_bias")? == Some(true),
         };
+        let (token_types, labels) = match family.is_encoder {
+            true => {
+                let named = json.value["id2label"].as_object().map_or(2, |names| names.len() as u32);
+                (json.size("type_vocab_size", None)?, json.size("num_labels", Some(named))?)
+            }
+            false => (0, 0),
+        };
         Ok(Self {
+            modules: Modules::read(folder, family)?,
             rope: Rope::read(&settings, head)?,
             rope_pattern: rope_pattern(&settings, layers.len())?,
             context: json.size("max_position_embeddings", None)?,
@@ -111,6 +124,8 @@ impl Config {
             heads,
             width,
             taps,
+            token_types,
+            labels,
             layer_input,
         })
     }
@@ -146,6 +161,9 @@ impl Config {
             }
             Axis::One => (1, 1),
             Axis::Width => (1, self.width),
+            Axis::Positions => (self.context, 1),
+            Axis::TokenTypes => (self.token_types, 1),
+            Axis::Labels => (self.labels, 1),
             Axis::TripleWidth => (3, self.width),
             Axis::Head => (1, layer.head),
             Axis::Heads => (self.heads, 1),
@@ -180,10 +198,19 @@ impl Config {
             ("attention.head_count", self.heads),
             ("attention.key_length", self.head),
             ("attention.value_length", self.head),
-            ("rope.dimension_count", self.rope.rotated),
         ];
-        let mut numbers =
-            vec![("rope.freq_base", self.rope.base), ("attention.layer_norm_rms_epsilon", self.epsilon)];
+        let mut numbers = Vec::new();
+        if !self.family.has_learned_positions {
+            counts.push(("rope.dimension_count", self.rope.rotated));
+            numbers.push(("rope.freq_base", self.rope.base));
+        }
+        if self.family.is_encoder {
+            metadata.set(key("attention.causal"), false);
+            numbers.push(("attention.layer_norm_epsilon", self.epsilon));
+        } else {
+            numbers.push(("attention.layer_norm_rms_epsilon", self.epsilon));
+        }
+        self.modules.describe(self.family, metadata);
         numbers.extend(self.rope.sliding_base.map(|base| ("rope.freq_base_swa", base)));
         numbers.extend(&self.numbers);
         let mut kv_heads: Vec<_> = self.layers.iter().map(|layer| layer.kv_heads).collect();

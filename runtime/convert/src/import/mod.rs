@@ -11,6 +11,7 @@ mod commit;
 mod config;
 mod converted;
 mod delta_net;
+mod encoder_table;
 mod generation;
 #[cfg(feature = "hub")]
 mod inventory;
@@ -18,6 +19,7 @@ mod json;
 mod layers;
 mod locate;
 mod mixture;
+mod modules;
 mod options;
 mod pipeline;
 mod placeholder;

@@ -8,6 +8,7 @@ use quernel_core::ops::Pairing;
 use super::ImportError;
 use super::config::Config;
 use super::converted::{Converted, Run};
+use super::encoder_table::{self, CLASSIFIER, FUSED_QKV};
 use super::layers::Layer;
 use super::tensor_table::{self, Axis, DECAY, DELTA_NORM, EMBEDDING, Entry, FEED_FORWARD_NORM, HEAD};
 use super::weights::{Stored, is_idle};
@@ -37,10 +38,27 @@ impl<'a> Plan<'a> {
 
     /// Adds all that is outside the layers.
     pub fn add_ends(&mut self) -> Result<(), ImportError> {
+        match self.config.family.is_encoder {
+            true => self.add_ends_of_encoder(),
+            false => self.add_ends_of_decoder(),
+        }
+    }
+
+    fn add_ends_of_encoder(&mut self) -> Result<(), ImportError> {
+        for entry in &encoder_table::of_model(self.config.family, self.unclaimed.contains_key(CLASSIFIER)) {
+            self.add(entry, &Place::default())?;
+        }
+        self.unclaimed.retain(|name, _| !encoder_table::is_spare(name));
+        Ok(())
+    }
+
+    fn add_ends_of_decoder(&mut self) -> Result<(), ImportError> {
+        // An embedder is saved from the model inside the one with a head, and so its names have no prefix.
+        let is_headless = self.unclaimed.get(EMBEDDING.0).is_some_and(|it| it.full_name == EMBEDDING.0);
         let bytes = |entry: Entry| self.unclaimed.get(entry.0).map(|tensor| &tensor.bytes[..]);
         let is_tied = match bytes(HEAD) {
             Some(head) => Some(head) == bytes(EMBEDDING),
-            None => self.config.json.flag("tie_word_embeddings")? != Some(false),
+            None => self.config.json.flag("tie_word_embeddings")? != Some(false) || is_headless,
         };
         if is_tied {
             self.unclaimed.remove(HEAD.0);
@@ -56,9 +74,16 @@ impl<'a> Plan<'a> {
 
     /// Returns the size of the layer's dense feed-forward network, if it has one.
     pub fn add_layer(&mut self, index: usize, layer: Layer) -> Result<Option<u32>, ImportError> {
-        let place = Place { layer, theirs: format!("layers.{index}."), ours: format!("blk.{index}.") };
         let family = self.config.family;
-        for entry in &tensor_table::of_layer(family, self.config.biases) {
+        let theirs = format!("{}.{index}.", family.checkpoint.layers);
+        let entries = match family.is_encoder {
+            true => {
+                encoder_table::of_layer(family, self.unclaimed.contains_key(&format!("{theirs}{FUSED_QKV}")))
+            }
+            false => tensor_table::of_layer(family, self.config.biases),
+        };
+        let place = Place { layer, theirs, ours: format!("blk.{index}.") };
+        for entry in &entries {
             self.add(entry, &place)?;
         }
         if layer.has_experts {
@@ -79,7 +104,10 @@ impl<'a> Plan<'a> {
             return Ok(());
         }
         // transformers fills a product's absent bias with zeros.
-        if their_name.ends_with(".bias") && !self.unclaimed.contains_key(&their_name) {
+        if their_name.ends_with(".bias")
+            && !our_name.ends_with("norm.bias")
+            && !self.unclaimed.contains_key(&their_name)
+        {
             return Ok(());
         }
         let (stored, run) = self.claim(&their_name, axes, place.layer)?;

@@ -36,6 +36,11 @@ impl Settings {
         let defaults = object(family.checkpoint.defaults);
         let keys =
             json.value.as_object_mut().ok_or_else(|| whole.invalid("`text_config` should be an object"))?;
+        for &(usual, other) in family.checkpoint.other_keys {
+            if let Some(value) = keys.get(other).filter(|value| !value.is_null()).cloned() {
+                keys.entry(usual).or_insert(value);
+            }
+        }
         for (key, value) in &defaults {
             keys.entry(key).or_insert_with(|| value.clone());
         }
@@ -91,7 +96,11 @@ fn refuse_other_values(family: &Family, json: &Json) -> Result<(), ImportError> 
 
 /// Options that change the arithmetic in a way that the GGUF architecture cannot state.
 fn refuse_variants(family: &Family, json: &Json) -> Result<(), ImportError> {
-    let expected = if family.gate == Gate::Gelu { "gelu_pytorch_tanh" } else { "silu" };
+    let expected = match family.gate {
+        _ if !family.has_gated_network => "gelu",
+        Gate::Gelu => "gelu_pytorch_tanh",
+        _ => "silu",
+    };
     for key in ["hidden_act", "hidden_activation"] {
         if let Some(activation) = json.text(key)?.filter(|&name| name != expected) {
             return Err(json.unsupported(format!("the activation `{activation}`"), expected));
@@ -99,11 +108,11 @@ fn refuse_variants(family: &Family, json: &Json) -> Result<(), ImportError> {
     }
     let both_ways = &json.value["use_bidirectional_attention"];
     let classes = json.value["architectures"].as_array().into_iter().flatten();
-    if *both_ways == "all"
+    let is_bidirectional = *both_ways == "all"
         || *both_ways == true
         || json.value["is_causal"] == false
-        || classes.filter_map(|class| class.as_str()).any(|class| class.contains("Bidirectional"))
-    {
+        || classes.filter_map(|class| class.as_str()).any(|class| class.contains("Bidirectional"));
+    if is_bidirectional && !family.is_encoder {
         return Err(json.unsupported("bidirectional attention", "causal models"));
     }
     // The tensors' shapes show whether these were obeyed.

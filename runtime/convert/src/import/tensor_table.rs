@@ -1,4 +1,4 @@
-//! Every tensor that a checkpoint can have. A family's fields say which it has, and which it names otherwise.
+//! Every tensor that a decoder's checkpoint can have. A family's fields say which it has, and which it names otherwise.
 
 use Axis::*;
 use When::*;
@@ -13,6 +13,10 @@ pub(super) enum Axis {
     Width,
     TripleWidth,
     Vocabulary,
+    Positions,
+    TokenTypes,
+    /// The outputs of a classifier.
+    Labels,
     FeedForward,
     /// Gate and up together. A tensor with the single size has to come first.
     DoubleFeedForward,
@@ -171,7 +175,7 @@ pub(super) fn of_layer(family: &Family, biases: Biases) -> Vec<Entry> {
 }
 
 /// The entries of the groups that `family` has, under its own names.
-fn chosen(family: &Family, groups: &[(bool, &[Entry])]) -> Vec<Entry> {
+pub(super) fn chosen(family: &Family, groups: &[(bool, &[Entry])]) -> Vec<Entry> {
     let renamed = |&(usual, ours, axes, when): &Entry| {
         let own = family.checkpoint.tensor_names.iter().find(|&&(name, _)| name == ours);
         (own.map_or(usual, |&(_, theirs)| theirs), ours, axes, when)

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use quernel_base::error::FileError;
 use quernel_core::TensorType;
 use quernel_engine::CqTensor;
-use quernel_engine::internal::Bytes;
+use quernel_engine::internal::{Bytes, Family};
 use safetensors::Dtype;
 use safetensors::tensor::Metadata as Header;
 
@@ -102,8 +102,8 @@ pub(super) fn file_names(folder: &Path, names: &[String]) -> Result<BTreeSet<Str
     Ok(files)
 }
 
-/// The tensors of these files, by their names without a prefix.
-pub(super) fn read(files: &[PathBuf]) -> Result<BTreeMap<String, Stored>, ImportError> {
+/// The tensors of these files, by their names without a prefix, in the family's usual spelling.
+pub(super) fn read(files: &[PathBuf], family: &Family) -> Result<BTreeMap<String, Stored>, ImportError> {
     let mut tensors = BTreeMap::new();
     for file in files {
         if !file.exists() {
@@ -111,8 +111,10 @@ pub(super) fn read(files: &[PathBuf]) -> Result<BTreeMap<String, Stored>, Import
         }
         let (header, data) = split(file, &Bytes::open(file)?)?;
         for (full_name, info) in header.tensors() {
-            let (name, bytes) =
-                (short_name(&full_name).to_owned(), data.slice(info.data_offsets.0..info.data_offsets.1));
+            let respellings = family.checkpoint.respellings.iter();
+            let name = respellings
+                .fold(short_name(&full_name).to_owned(), |name, (from, to)| name.replace(from, to));
+            let bytes = data.slice(info.data_offsets.0..info.data_offsets.1);
             let tensor = Stored {
                 file: file.clone(),
                 full_name,

@@ -7,8 +7,8 @@ use quernel_core::TensorType;
 use super::{Recipe, SourceTensor};
 
 /// Parts of the names of weights that are small, or that engines expect as plain floats.
-const KEPT_EXACT: [&str; 6] =
-    ["norm", "shortconv.conv", "conv1d", "ffn_gate_inp", "position_embd", "token_types"];
+const KEPT_EXACT: [&str; 7] =
+    ["norm", "shortconv.conv", "conv1d", "ffn_gate_inp", "position_embd", "token_types", "cls."];
 
 /// The matrices of a layer whose errors matter most. Those of a group have one role.
 const SENSITIVE: [&[&str]; 2] = [

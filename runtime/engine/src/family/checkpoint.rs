@@ -10,11 +10,13 @@ pub struct Checkpoint {
     pub defaults: &'static str,
     /// A JSON object of the settings of which GGUF can state only one value. Any other but null is refused.
     pub fixed: &'static str,
+    /// Settings that it may have under another key: the usual one, and that.
+    pub other_keys: &'static [(&'static str, &'static str)],
     /// Whether q, k and v are one matrix.
     pub fuses_qkv: bool,
     /// Whether the weights of its norms have 1 added when they are used.
     pub stores_norms_less_one: bool,
-    /// Whether q, k and v may have biases that `config.json` does not announce.
+    /// Whether q, k and v may have biases that `config.json` does not announce. In an encoder, all products may.
     pub has_biases: bool,
     /// The key in `config.json` of the norms' epsilon, and its default.
     pub epsilon: (&'static str, f32),
@@ -26,7 +28,11 @@ pub struct Checkpoint {
     pub proportional_rope: Option<f32>,
     /// What GGUF calls its tokenizer, where the tokenizer's own description would suggest another name.
     pub tokenizer: Option<&'static str>,
-    /// The tensors that are not named as in Llama: the name in GGUF, and that in a checkpoint.
+    /// What comes before a layer's number in the names of its tensors.
+    pub layers: &'static str,
+    /// Parts of tensors' names that some checkpoints have, and what the others have there.
+    pub respellings: &'static [(&'static str, &'static str)],
+    /// The tensors that are not named as in Llama, or in BERT: the name in GGUF, and that in a checkpoint.
     pub tensor_names: &'static [(&'static str, &'static str)],
     /// Matrices that GGUF has as one: its name, and those that they would have by themselves.
     pub merged_tensors: &'static [(&'static str, [&'static str; 2])],
@@ -61,6 +67,7 @@ impl Checkpoint {
         other_types: &[],
         defaults: "{}",
         fixed: "{}",
+        other_keys: &[],
         fuses_qkv: false,
         stores_norms_less_one: false,
         has_biases: false,
@@ -69,6 +76,8 @@ impl Checkpoint {
         rope_scalings: &[],
         proportional_rope: None,
         tokenizer: None,
+        layers: "layers",
+        respellings: &[],
         tensor_names: &[],
         merged_tensors: &[],
         experts: StoredExperts::PLAIN,

@@ -213,11 +213,25 @@ impl Vocabulary {
             }
         }
         let mut ends = ids_of("eos")?;
+        let appended = self.appended().and_then(|text| ids.get(text).copied());
+        // GGUF can only ask for EOS after a text, so the token that belongs there becomes EOS.
+        if self.settings.flag("add_eos_token")?.unwrap_or(appended.is_some())
+            && let Some(id) = appended.or(ends.first().copied())
+        {
+            metadata.set("tokenizer.ggml.eos_token_id", id).set("tokenizer.ggml.add_eos_token", true);
+            ends.push(id);
+        }
         ends.sort_unstable();
         ends.dedup();
         metadata.set("tokenizer.ggml.eos_token_ids", ends);
         metadata.set("tokenizer.ggml.add_bos_token", self.adds_bos()? && !ids_of("bos")?.is_empty());
         Ok(())
+    }
+
+    /// The token that the post-processor puts after a text.
+    fn appended(&self) -> Option<&str> {
+        let steps = flatten(&self.tokenizer.value["post_processor"], "processors");
+        steps.into_iter().find_map(|step| step["single"].as_array()?.last()?["SpecialToken"]["id"].as_str())
     }
 
     fn adds_bos(&self) -> Result<bool, ImportError> {
