@@ -23,6 +23,9 @@ const GATES: [&str; 3] = ["ssm_alpha", "ssm_beta", "attn_gate"];
 pub(super) fn choose_types(recipe: Recipe, tensors: &[SourceTensor]) -> Vec<TensorType> {
     let ingredients = recipe.ingredients();
     let tied = !tensors.iter().any(|tensor| tensor.name == "output.weight");
+    // An encoder's products read the residual stream with its outliers, and the values suffer most from rounding it.
+    let keeps_values =
+        recipe == Recipe::Q8_0 && tensors.iter().any(|it| it.name == "blk.0.attn_output_norm.weight");
     let mut types: Vec<_> = tensors
         .iter()
         .map(|tensor| match tensor.name.as_str() {
@@ -41,6 +44,9 @@ pub(super) fn choose_types(recipe: Recipe, tensors: &[SourceTensor]) -> Vec<Tens
         }
     }
     for (ty, tensor) in types.iter_mut().zip(tensors) {
+        if keeps_values && tensor.name.ends_with(".attn_v.weight") {
+            *ty = TensorType::F16;
+        }
         *ty = if is_matrix(tensor) { fit_to_width(*ty, tensor.columns()) } else { TensorType::F32 };
     }
     types
