@@ -17,3 +17,4 @@ mod talking;
 #[cfg(target_os = "linux")]
 mod terminal;
 mod unfinished;
+mod vectors;

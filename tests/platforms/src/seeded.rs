@@ -22,7 +22,10 @@ pub const FAMILIES: [&str; 11] = [
     "gemma4-experts",
 ];
 
-/// The folder that has a seeded model's description, and transformers' logits for it.
+/// Encoders, which share the tokenizer of the first. `make_encoder_fixtures.py` describes them.
+pub const ENCODERS: [&str; 3] = ["bert", "bert-cross", "nomic-bert"];
+
+/// The folder that has a seeded model's description, and transformers' results for it.
 pub fn fixture(name: &str) -> PathBuf {
     fixtures().join("seeded").join(name)
 }
@@ -32,7 +35,8 @@ pub fn write_checkpoint(name: &str, folder: &Path) -> Result<()> {
     // The larger models are named after the stored checkpoint that lends its tokenizer. Llama's serves the others.
     let stored = |architecture| fixtures().join("models").join(architecture);
     let lender = name.split('-').next().map(stored).filter(|it| it.exists() && !FAMILIES.contains(&name));
-    let lender = lender.unwrap_or_else(|| stored("llama"));
+    let lender = lender
+        .unwrap_or_else(|| if ENCODERS.contains(&name) { fixture(ENCODERS[0]) } else { stored("llama") });
     fs::create_dir_all(folder)?;
     fs::copy(fixture(name).join("config.json"), folder.join("config.json"))?;
     for file in ["tokenizer.json", "tokenizer_config.json"] {

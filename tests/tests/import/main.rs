@@ -2,6 +2,7 @@
 
 mod caches;
 mod convert;
+mod embedders;
 mod families;
 mod folders;
 mod hub;

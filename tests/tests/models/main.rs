@@ -5,6 +5,7 @@ mod cache_types;
 mod context;
 mod contract;
 mod embedded;
+mod embeddings;
 mod experts;
 mod families;
 mod keys;
