@@ -1,6 +1,6 @@
 //! Hashes of logits and of weights.
 
-use quernel_engine::{CacheType, ContextOptions, Error};
+use quernel_engine::{CacheType, ContextOptions, EmbedOptions, Error};
 
 const START: u64 = 0xcbf2_9ce4_8422_2325;
 
@@ -52,8 +52,28 @@ impl Run {
         Ok((hash, quickest))
     }
 
-    /// The same hash, from the engine's own sequence and workspace.
+    /// That hash for a decoder. An encoder is loaded again from `bytes`, since only the engine scores token ids.
+    #[cfg(feature = "runtime")]
+    pub fn hash_any(
+        self,
+        model: &quernel::Model,
+        bytes: impl FnOnce() -> crate::Result<Vec<u8>>,
+        options: &quernel::LoadOptions,
+        clock: fn() -> f64,
+    ) -> crate::Result<(u64, f64)> {
+        if model.check_is_decoder().is_ok() {
+            return Ok(self.hash(model, clock)?);
+        }
+        let file = quernel_engine::ModelFile::from_bytes(bytes()?)?;
+        let model = quernel_engine::Model::load_on(file, options, model.pool())?;
+        Ok((self.hash_in_steps(&model)?, f64::INFINITY))
+    }
+
+    /// The same hash, from the engine's own sequence and workspace. An encoder has only this one.
     pub fn hash_in_steps(self, model: &quernel_engine::Model) -> Result<u64, Error> {
+        if model.check_is_decoder().is_err() {
+            return self.hash_encoded(model);
+        }
         let (Self { first, prompt, .. }, tokens) = (self, self.tokens(model.vocab_size()));
         let options = ContextOptions::default().size(tokens.len()).cache_type(self.cache_type);
         let (mut sequence, mut workspace) = (model.sequence(&options)?, model.workspace(&options)?);
@@ -66,6 +86,18 @@ impl Run {
             })?;
         }
         Ok(hash)
+    }
+
+    /// The prompt is one text and the steps are another. A cross-encoder gets each as a pair, parted at `first`.
+    fn hash_encoded(self, model: &quernel_engine::Model) -> Result<u64, Error> {
+        let (mut embedder, tokens) =
+            (model.embedder(&EmbedOptions::default())?, self.tokens(model.vocab_size()));
+        let texts: [_; 2] = tokens.split_at(self.prompt).into();
+        let results = match model.file().tensor("cls.output.weight") {
+            Some(_) => embedder.score(&texts.map(|text| text.split_at(self.first.min(text.len())).into()))?,
+            None => embedder.embed(&texts)?.concat(),
+        };
+        Ok(mix_logits(START, &results))
     }
 }
 

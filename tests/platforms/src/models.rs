@@ -40,7 +40,8 @@ pub fn write_all(folder: &Path) -> Result<()> {
         ("rope.scaling.attn_factor", 1.25f32.into()),
     ];
     add_keys("llama", &corrected, &path("llama"), &path("llama-keys"))?;
-    let families = seeded::FAMILIES.map(|name| (name, &[Recipe::Q8_0][..]));
+    let families =
+        seeded::FAMILIES.into_iter().chain(seeded::ENCODERS).map(|name| (name, &[Recipe::Q8_0][..]));
     for (name, recipes) in SEEDED.into_iter().chain(families) {
         let checkpoint = folder.join(format!("{name}.checkpoint"));
         seeded::write_checkpoint(name, &checkpoint)?;

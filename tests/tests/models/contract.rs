@@ -18,8 +18,10 @@ fn logits_have_their_pinned_hashes() {
                 let threads = 1 + (index + usize::from(prepack)) % 3;
                 let mut options = on_threads(threads);
                 (options.level, options.prepack) = (Some(level), prepack);
-                let model = Model::load(ModelFile::open(folder.path().join(pin.file)).unwrap(), &options);
-                let (hash, _) = pin.run.hash(&model.unwrap(), || 0.0).unwrap();
+                let path = folder.path().join(pin.file);
+                let model = Model::load(ModelFile::open(&path).unwrap(), &options).unwrap();
+                let (hash, _) =
+                    pin.run.hash_any(&model, || Ok(std::fs::read(&path)?), &options, || 0.0).unwrap();
                 if hash != pin.logits {
                     faults.push(format!(
                         "{} gives {hash:016x}: {level}, prepack {prepack}, {threads} threads, {} cache",

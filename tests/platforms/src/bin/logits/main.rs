@@ -59,7 +59,7 @@ fn run() -> Result<()> {
                 continue;
             }
             previous_kernels = kernels;
-            let (hash, quickest) = run.hash(&model, host::seconds)?;
+            let (hash, quickest) = run.hash_any(&model, || Ok(host::read(path)?), &options, host::seconds)?;
             host::print(&format!("{hash:016x} {path}"));
             host::report(&format!("{} {layout} {:.1} tok/s {path}", model.level(), 1.0 / quickest));
         }
