@@ -128,7 +128,7 @@ impl Context {
 
     /// Keeps only the first `len` tokens.
     ///
-    /// Sliding windows and convolutions forget old positions. For those, going back over 32 tokens from the
+    /// Sliding windows, convolutions and delta-nets forget old positions. For those, going back over 32 tokens from the
     /// furthest point reached may mean that the next evaluation starts at the snapshot, or at the beginning.
     pub fn rewind(&mut self, len: usize) {
         self.sequence.rewind(len);

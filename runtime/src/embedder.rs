@@ -52,7 +52,7 @@ impl Embedder {
         let (start, end) = self.special_tokens(tokenizer);
         let room = self.capacity().saturating_sub(start.iter().chain(&end).count());
         let encode = |(index, text): (usize, &str)| {
-            let mut tokens = self.encode(tokenizer, index, text)?;
+            let mut tokens = self.encode(tokenizer, (index, text), false)?;
             tokens.truncate(if self.truncates { room } else { usize::MAX });
             Ok(start.into_iter().chain(tokens).chain(end).collect())
         };
@@ -77,9 +77,9 @@ impl Embedder {
         let tokenizer = self.model.tokenizer()?;
         let (start, end) = self.special_tokens(tokenizer);
         let room = self.capacity().saturating_sub(start.iter().chain(&end).chain(&end).count());
-        let query = self.encode(tokenizer, 0, query)?;
+        let query = self.encode(tokenizer, (0, query), true)?;
         let encode = |(index, text): (usize, &str)| {
-            let text = self.encode(tokenizer, index, text)?;
+            let text = self.encode(tokenizer, (index, text), true)?;
             let lens = [query.len(), text.len()];
             let [first, second] = if self.truncates { share(room, lens) } else { lens };
             Ok([
@@ -100,11 +100,16 @@ impl Embedder {
     }
 
     /// Refuses a text that is far too long before it costs time and memory.
-    fn encode(&self, tokenizer: &Tokenizer, index: usize, text: &str) -> Result<Vec<u32>, Error> {
+    fn encode(
+        &self,
+        tokenizer: &Tokenizer,
+        (index, text): (usize, &str),
+        with_query: bool,
+    ) -> Result<Vec<u32>, Error> {
         let most = self.capacity();
         let counted = || tokens_beyond([text].into_iter(), most, |text| tokenizer.encode(text));
         match if self.truncates { None } else { counted() } {
-            Some(tokens) => Err(Error::TextTooLong { index, tokens, most }),
+            Some(tokens) => Err(Error::TextTooLong { index, tokens, most, with_query }),
             None => Ok(tokenizer.encode(text)),
         }
     }

@@ -134,7 +134,10 @@ fn a_text_that_is_too_long_is_refused_with_both_counts() {
     assert_eq!(embedder.embed(&[fits]).unwrap(), cut);
 
     let error = load("bert-cross").embedder(&plain().size(8)).unwrap().rerank("a b c", &["a b", "a b c"]);
-    assert!(matches!(error, Err(Error::TextTooLong { index: 1, tokens: 9, most: 8 })), "{error:?}");
+    assert!(
+        matches!(error, Err(Error::TextTooLong { index: 1, tokens: 9, most: 8, with_query: true })),
+        "{error:?}"
+    );
 }
 
 #[test]

@@ -117,8 +117,12 @@ pub enum Error {
     )]
     NotReranker { architecture: &'static str },
     /// The text of this index has too many tokens to embed or score. Of a large one, only enough were counted.
-    #[error("text {} has {tokens} tokens, but at most {most} fit; split it, or ask for truncation", index + 1)]
-    TextTooLong { index: usize, tokens: usize, most: usize },
+    #[error(
+        "text {} has {tokens} tokens{}, but at most {most} fit; split it, or ask for truncation",
+        index + 1,
+        if *with_query { " with the query" } else { "" }
+    )]
+    TextTooLong { index: usize, tokens: usize, most: usize, with_query: bool },
     /// The text of this index has no tokens, not even special ones.
     #[error("text {} is empty, and this model has no embedding for that; leave it out", index + 1)]
     EmptyText { index: usize },

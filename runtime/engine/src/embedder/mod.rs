@@ -114,7 +114,9 @@ impl Embedder {
         match first.iter().chain(second).find(|&&token| token as usize >= vocab_size) {
             Some(&token) => Err(Error::UnknownToken { token, vocab_size }),
             None if tokens == 0 => Err(Error::EmptyText { index }),
-            None if tokens > most => Err(Error::TextTooLong { index, tokens, most }),
+            None if tokens > most => {
+                Err(Error::TextTooLong { index, tokens, most, with_query: !second.is_empty() })
+            }
             None => Ok(()),
         }
     }

@@ -100,10 +100,12 @@ const REMEDY: &str = "split it, or pass --truncate";
 /// Counts texts from the first of all, and names the option that helps.
 fn explain(error: Error, earlier: usize) -> Failure {
     match error {
-        Error::TextTooLong { index, tokens, most } => Failure::Failed(format!(
-            "text {} has {tokens} tokens, but at most {most} fit; {REMEDY}",
-            earlier + index + 1
-        )),
+        Error::TextTooLong { index, tokens, most, with_query } => {
+            let (number, beside) = (earlier + index + 1, if with_query { " with the query" } else { "" });
+            Failure::Failed(format!(
+                "text {number} has {tokens} tokens{beside}, but at most {most} fit; {REMEDY}"
+            ))
+        }
         Error::EmptyText { index } => Error::EmptyText { index: earlier + index }.into(),
         error => error.into(),
     }
