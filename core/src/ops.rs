@@ -231,25 +231,39 @@ pub fn delta_rule(
 ) -> Result<(), Error> {
     Error::check_length("the query", state.len(), query.len())?;
     Error::check_length("the key", state.len(), key.len())?;
-    // Each column is summed by itself and in order, so the compiler may vectorise these loops as it likes.
-    dispatch!(cpu, |_isa| {
-        let mut changes = [0.0; DELTA_VALUES];
-        for (row, &key) in state.iter().zip(key) {
-            for column in 0..DELTA_VALUES {
-                changes[column] += row[column] * key;
-            }
-        }
-        for column in 0..DELTA_VALUES {
-            changes[column] = (values[column] - changes[column] * decay) * rate;
-        }
-        let mut outputs = [0.0; DELTA_VALUES];
-        for ((row, &key), &query) in state.iter_mut().zip(key).zip(query) {
-            for column in 0..DELTA_VALUES {
-                row[column] = row[column] * decay + changes[column] * key;
-                outputs[column] += row[column] * query;
-            }
-        }
-        *values = outputs;
-    });
+    dispatch!(cpu, |isa| delta_step(isa, state, [query, key], [decay, rate], values));
     Ok(())
+}
+
+/// Each column is summed in a lane of its own, so the width of a vector changes no bit.
+#[inline(always)]
+fn delta_step<I: Isa>(
+    isa: I,
+    state: &mut [[f32; DELTA_VALUES]],
+    [query, key]: [&[f32]; 2],
+    [decay, rate]: [f32; 2],
+    values: &mut [f32; DELTA_VALUES],
+) {
+    let vectors = DELTA_VALUES / I::LANES;
+    let mut changes = [isa.floats(0.0); DELTA_VALUES];
+    for (row, &key) in state.iter().zip(key) {
+        for vector in 0..vectors {
+            changes[vector] = changes[vector] + isa.load(&row[vector * I::LANES..]) * key;
+        }
+    }
+    for vector in 0..vectors {
+        changes[vector] = (isa.load(&values[vector * I::LANES..]) - changes[vector] * decay) * rate;
+    }
+    let mut outputs = [isa.floats(0.0); DELTA_VALUES];
+    for ((row, &key), &query) in state.iter_mut().zip(key).zip(query) {
+        for vector in 0..vectors {
+            let columns = &mut row[vector * I::LANES..];
+            let updated = isa.load(columns) * decay + changes[vector] * key;
+            updated.store(columns);
+            outputs[vector] = outputs[vector] + updated * query;
+        }
+    }
+    for vector in 0..vectors {
+        outputs[vector].store(&mut values[vector * I::LANES..]);
+    }
 }

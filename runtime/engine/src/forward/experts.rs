@@ -90,7 +90,7 @@ impl Workers {
                     let sources = here.clone().map(|row| source(first + row));
                     Factors {
                         input: gather(&all, sources, buffer),
-                        first_row: stack.first_row + expert * stack.stride,
+                        first_row: stack.open(all.weights, expert),
                         scale: stack.scales.as_ref().map(|scales| scales[expert]),
                         ..all
                     }

@@ -59,7 +59,7 @@ impl Builder<'_> {
         let (gate, up) = if self.tensors.has(&name(layer, GATES_AND_UPS)) {
             let rows = self.tensors.rows(&name(layer, GATES_AND_UPS))?.div_ceil(2 * routing.experts);
             let both = self.stack(layer, GATES_AND_UPS, routing, [2 * rows, width], &mut matrices)?;
-            (Stack { rows, scales: both.scales.clone(), ..both }, Stack { rows, first_row: rows, ..both })
+            (both.half(0), both.half(1))
         } else {
             let rows = self.tensors.rows(&name(layer, "ffn_gate_exps"))?.div_ceil(routing.experts);
             let mut stack = |part| self.stack(layer, part, routing, [rows, width], &mut matrices);
@@ -109,6 +109,6 @@ impl Builder<'_> {
         matrices.push(Weights { chosen_experts: Some([chosen, experts]), ..weights });
         self.tensors.ignore(&format!("blk.{layer}.{part}.input_scale"));
         let scales = self.tensors.optional_vector(&format!("blk.{layer}.{part}.scale"), experts)?;
-        Ok(Stack { matrix: matrices.len() - 1, rows, first_row: 0, stride: rows, scales })
+        Ok(Stack::new(matrices.len() - 1, rows, experts, scales))
     }
 }

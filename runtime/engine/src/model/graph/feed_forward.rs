@@ -1,5 +1,7 @@
 //! The part of a layer that looks at one token: a gated network, or a choice among many.
 
+use core::sync::atomic::{AtomicBool, Ordering};
+
 use quernel_base::prelude::*;
 
 use crate::model::weights::Weights;
@@ -77,10 +79,37 @@ pub(crate) struct Stack {
     pub matrix: usize,
     pub rows: usize,
     /// Where the first expert's rows start, and how much later the next one's do.
-    pub first_row: usize,
-    pub stride: usize,
+    first_row: usize,
+    stride: usize,
     /// Each multiplies its expert's products.
     pub scales: Option<Vec<f32>>,
+    /// For each expert, whether a token has chosen it yet.
+    is_populated: Vec<AtomicBool>,
+}
+
+impl Stack {
+    pub fn new(matrix: usize, rows: usize, experts: usize, scales: Option<Vec<f32>>) -> Self {
+        let is_populated = (0..experts).map(|_| AtomicBool::new(false)).collect();
+        Self { matrix, rows, first_row: 0, stride: rows, scales, is_populated }
+    }
+
+    /// One half of each expert's rows.
+    pub fn half(&self, index: usize) -> Self {
+        let whole = Self::new(self.matrix, self.rows, self.is_populated.len(), self.scales.clone());
+        Self { rows: self.rows / 2, first_row: index * self.rows / 2, ..whole }
+    }
+
+    /// Where an expert's rows start in `weights`. The first time, their pages are mapped in bulk, since the kernels
+    /// cannot prefetch from a page that is not.
+    pub fn open(&self, weights: &Weights, expert: usize) -> usize {
+        let (first_row, row_bytes) =
+            (self.first_row + expert * self.stride, weights.bytes.len() / weights.rows);
+        if !self.is_populated[expert].load(Ordering::Relaxed) && weights.bytes.is_mapped() {
+            self.is_populated[expert].store(true, Ordering::Relaxed);
+            weights.bytes.slice(first_row * row_bytes..(first_row + self.rows) * row_bytes).populate();
+        }
+        first_row
+    }
 }
 
 impl FeedForward {
