@@ -148,7 +148,13 @@ impl Model {
         self.engine.is_small()
     }
 
-    /// The bytes of the matrices that one decode step reads.
+    /// How many experts a token chooses in a layer, and of how many, if the model has any.
+    #[doc(hidden)]
+    pub fn experts(&self) -> Option<[usize; 2]> {
+        self.engine.experts()
+    }
+
+    /// The bytes of the matrices that one decode step reads. Of experts, only as many count as a token chooses.
     pub fn weight_bytes(&self) -> u64 {
         self.engine.weight_bytes()
     }

@@ -46,7 +46,7 @@ pub struct LoadOptions {
     /// Whether to copy quantized matrices into the order that their kernels read fastest. Default false.
     pub prepack: bool,
     /// Whether to do so anyway for a small model in a mapped file: one with 1 to 512 MiB of quantized matrices.
-    /// Default false, but `Model::open` and the command set it.
+    /// Experts do not count, and stay as they are. Default false, but `Model::open` and the command set it.
     pub prepack_if_small: bool,
     /// The threads that the model's contexts share.
     #[cfg(feature = "std")]

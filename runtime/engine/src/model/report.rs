@@ -37,6 +37,12 @@ impl Model {
         residency::is_small(self.graph())
     }
 
+    /// How many experts a token chooses in a layer, and of how many, if the model has any.
+    #[doc(hidden)]
+    pub fn experts(&self) -> Option<[usize; 2]> {
+        self.graph().matrices().iter().find_map(|weights| weights.chosen_experts)
+    }
+
     /// The bytes of the matrices that one decode step reads. Of experts, only as many count as a token chooses.
     pub fn weight_bytes(&self) -> u64 {
         self.graph().matrices().iter().map(|weights| weights.bytes_per_token() as u64).sum()

@@ -34,12 +34,30 @@ const CACHE_LINE: usize = 64;
 /// by memory anyway, and a smaller one spends its time outside the products.
 const SMALL_MODEL: RangeInclusive<usize> = 1 << 20..=512 << 20;
 
-/// Whether `LoadOptions::prepack_if_small` applies. Bytes that are not mapped would be in memory twice, and
-/// experts would be read before any token chose them.
+/// Which matrices are prepacked.
+#[derive(Clone, Copy)]
+enum Prepack {
+    None,
+    /// Experts would be read before any token chose them.
+    AllButExperts,
+    All,
+}
+
+impl Prepack {
+    fn encoding(self, weights: &Weights) -> Option<Encoding> {
+        match self {
+            Self::None => None,
+            Self::AllButExperts if weights.chosen_experts.is_some() => None,
+            Self::AllButExperts | Self::All => weights.prepacked(),
+        }
+    }
+}
+
+/// Whether `LoadOptions::prepack_if_small` applies. Bytes that are not mapped would be in memory twice.
 pub(super) fn is_small(graph: &Graph) -> bool {
     let matrices = graph.matrices();
-    let quantized = matrices.iter().filter(|weights| weights.prepacked().is_some());
-    matrices.iter().all(|weights| weights.bytes.is_mapped() && weights.chosen_experts.is_none())
+    let quantized = matrices.iter().filter(|weights| Prepack::AllButExperts.encoding(weights).is_some());
+    matrices.iter().all(|weights| weights.bytes.is_mapped())
         && SMALL_MODEL.contains(&quantized.fold(0, |sum, weights| weights.bytes.len().saturating_add(sum)))
 }
 
@@ -52,23 +70,25 @@ pub(super) fn settle(
 ) -> Result<(), Error> {
     let LoadOptions { residency, prepack, prepack_if_small, .. } = *options;
     // Nobody asked for this copy, so a lack of memory for it is no error.
-    if !prepack && prepack_if_small && is_small(graph) && move_out(file, graph, residency, true, pool).is_ok()
+    if !prepack
+        && prepack_if_small
+        && is_small(graph)
+        && move_out(file, graph, residency, Prepack::AllButExperts, pool).is_ok()
     {
         return Ok(());
     }
-    move_out(file, graph, residency, prepack, pool)
+    move_out(file, graph, residency, if prepack { Prepack::All } else { Prepack::None }, pool)
 }
 
 fn move_out(
     file: &ModelFile,
     graph: &mut Graph,
     residency: Residency,
-    prepack: bool,
+    prepack: Prepack,
     pool: &Pool,
 ) -> Result<(), Error> {
-    let packed = |weights: &Weights| prepack.then(|| weights.prepacked()).flatten();
     let mut moving: Vec<_> =
-        graph.matrices_mut().into_iter().map(|weights| (packed(weights), weights)).collect();
+        graph.matrices_mut().into_iter().map(|weights| (prepack.encoding(weights), weights)).collect();
     moving.retain(|(packed, _)| residency == Residency::Heap || packed.is_some());
 
     let mut end = 0usize;

@@ -34,6 +34,8 @@ pub(super) fn render(report: &Report<'_>) -> String {
         "parameters": report.parameters(),
         "layers": model.map(|model| model.layers()),
         "width": model.map(|model| model.width()),
+        "experts": experts.map(|[_, all]| all),
+        "chosen_experts": experts.map(|[chosen, _]| chosen),
         "vocab_size": model.map(|model| model.vocab_size()),
         "trained_context": model.map(|model| model.trained_context()),
         "context": model.map(|model| report.context_size(model)),

@@ -46,6 +46,8 @@ struct Report<'a> {
     residency: Residency,
     /// Whether it was asked for, or the model is small.
     prepack: bool,
+    /// Only if it was asked for.
+    prepacks_experts: bool,
     /// Or why the file cannot run.
     model: std::result::Result<Model, quernel::Error>,
     /// Present if the model runs.
@@ -77,6 +79,7 @@ pub fn main(args: &Args) -> Result {
         threads: options.pool.choose_threads(),
         residency: options.residency,
         prepack: options.prepack || options.prepack_if_small && model.as_ref().is_ok_and(Model::is_small),
+        prepacks_experts: options.prepack,
         cache_bytes: cache_bytes.transpose()?,
         model,
         verdict: args.verify.then(|| Verdict::of(&file, &text)),
@@ -109,8 +112,10 @@ impl Report<'_> {
     fn kernel(&self, tensor: &Tensor) -> Option<String> {
         let kernel = self.model()?.kernel(tensor.name())?;
         let is_float = matches!(tensor.ty(), TensorType::F32 | TensorType::F16 | TensorType::BF16);
+        let prepack =
+            if tensor.name().ends_with("_exps.weight") { self.prepacks_experts } else { self.prepack };
         Some(match kernel.rsplit_once(' ') {
-            Some((start, _layout)) if self.prepack && !is_float => {
+            Some((start, _layout)) if prepack && !is_float => {
                 format!("{start} {}", if tensor.cq().is_some() { "panels" } else { "prepacked" })
             }
             _ => kernel,
