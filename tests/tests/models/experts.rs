@@ -1,7 +1,7 @@
 //! Which experts a token gets, and that it reads no others.
 
-use quernel::{Error, LoadOptions, OwnedValue, Recipe, TensorType};
-use quernel_tests::{Parts, context};
+use quernel::{Error, LoadOptions, Model, OwnedValue, Recipe, TensorType};
+use quernel_tests::{Parts, context, logit_bits, tokens};
 
 use crate::loading::{assert_refused, logits};
 
@@ -101,6 +101,20 @@ fn only_chosen_experts_count_as_read() {
         parts.load(&LoadOptions::default()).unwrap().weight_bytes()
     };
     assert_eq!(bytes_with(5) - bytes_with(1), 4 * one_of_each);
+}
+
+#[test]
+fn a_small_model_is_prepacked_unasked_but_for_its_experts() {
+    let (mut parts, file) = (Parts::of("qwen3moe", Recipe::Q8_0), tempfile::NamedTempFile::new().unwrap());
+    // The head has to pass a megabyte.
+    let (.., dims, data) = parts.tensor("token_embd.weight");
+    (dims[1], *data) = (dims[1] * 128, data.repeat(128));
+    std::fs::write(&file, parts.bytes()).unwrap();
+    let model = Model::open(&file).unwrap();
+    for (name, layout) in [("attn_q", "prepacked"), ("ffn_up_exps", "file-order")] {
+        assert!(model.kernel(&format!("blk.0.{name}.weight")).unwrap().ends_with(layout), "{name}");
+    }
+    assert!(logit_bits(&mut context(&model, 12, 12), &tokens(1, 12)) == logits(&parts));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use crate::values;
 
 pub(super) fn render(report: &Report<'_>) -> String {
     let (file, model) = (&report.file, report.model());
+    let experts = model.and_then(|model| model.experts());
     let types = report.groups().into_iter().map(|Group { ty, kernel, tensors, bytes }| {
         json!({ "type": ty, "kernel": kernel, "tensors": tensors, "bytes": bytes })
     });

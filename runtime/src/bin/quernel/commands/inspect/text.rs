@@ -71,7 +71,20 @@ fn summary(report: &Report<'_>, out: &mut String) -> fmt::Result {
     match &report.model {
         Ok(model) => {
             row("context", &format_args!("trained for {} tokens", model.trained_context()))?;
-            let place = if report.prepack { "prepacked" } else { report.residency() };
+            if let Some([chosen, all]) = model.experts() {
+                let read = size(model.weight_bytes());
+                row(
+                    "experts",
+                    &format_args!("{chosen} of {all} in a layer, so a token reads {read} of weights"),
+                )?;
+            }
+            let place = match report.prepack {
+                true if model.experts().is_some() && !report.prepacks_experts => {
+                    "prepacked, but for the experts"
+                }
+                true => "prepacked",
+                false => report.residency(),
+            };
             let tokens = report.context_size(model);
             let (weights, cache) = (size(bytes), size(report.cache_bytes.unwrap_or_default()));
             row(
