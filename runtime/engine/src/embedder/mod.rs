@@ -86,7 +86,7 @@ impl Embedder {
     pub fn score(&mut self, pairs: &[[&[u32]; 2]]) -> Result<Vec<f32>, Error> {
         let model = self.model().clone();
         let head = model.graph().encoder().and_then(|it| Some((&it.pooler, it.classifier.as_ref()?)));
-        let (pooler, classifier) = head.ok_or(Error::NotReranker { architecture: model.family_name() })?;
+        let (pooler, classifier) = head.ok_or(Error::NotReranker { architecture: model.architecture() })?;
         if classifier.rows > 1 {
             let what = format!("a classifier with {} labels", classifier.rows);
             return Err(Error::Unsupported { what, supported: "cross-encoders that give one score".into() });

@@ -49,7 +49,7 @@ impl EmbedOptions {
             supported: "the mean of a text's hidden states, the first or the last".into(),
         };
         if encoder.is_some_and(|encoder| encoder.classifier.is_some()) && self.pooling.is_none() {
-            return Err(Error::Encoder { architecture: model.family_name(), is_reranker: true });
+            return Err(Error::Encoder { architecture: model.architecture(), is_reranker: true });
         }
         if let Some(head) = OTHER_HEADS.iter().find(|&&name| encoder.is_none() && file.tensor(name).is_some())
         {

@@ -3,11 +3,11 @@
 use core::ops::Range;
 
 use quernel_base::error::checked;
-use quernel_core::ops::{self, Gate};
+use quernel_core::ops::Gate;
 use quernel_core::work::Grid;
 use quernel_core::{Activations, PANEL_ROWS, SPAN};
 
-use super::products::{Factors, Input, cost_of, for_each_tile};
+use super::products::{Factors, Input, cost_of, for_each_tile, gated_tile};
 use super::routing::Routes;
 use super::workers::{GATHERED_TOKENS, Scratch, Workers};
 use crate::model::graph::{Mixture, Stack};
@@ -26,20 +26,10 @@ impl Workers {
         routes: &Routes,
         out: &mut [f32],
     ) {
-        let (cpu, source) = (self.cpu, |slot: usize| routes.slots[slot].token);
-        let stacks = [&mixture.gate, &mixture.up];
-        self.for_each_expert(
-            (input, source),
-            mixture,
-            stacks,
-            routes,
-            out,
-            |[gates, ups], [gate, up], rows| {
-                let gates = gate.multiply(rows.clone(), gates);
-                checked(ops::gate(cpu, function, gates, up.multiply(rows, ups)));
-                gates
-            },
-        );
+        let (source, stacks) = (|slot: usize| routes.slots[slot].token, [&mixture.gate, &mixture.up]);
+        self.for_each_expert((input, source), mixture, stacks, routes, out, |tiles, factors, rows| {
+            gated_tile(function, factors, rows, tiles)
+        });
     }
 
     /// Writes `down * hidden` for each slot. `hidden` has a row for each too.

@@ -64,6 +64,18 @@ impl Factors<'_> {
     }
 }
 
+/// Some rows of `function(gate * input)` times `up * input`.
+pub(super) fn gated_tile<'t>(
+    function: Gate,
+    [gate, up]: &[Factors<'_>; 2],
+    rows: Range<usize>,
+    [gates, ups]: [&'t mut [f32]; 2],
+) -> &'t mut [f32] {
+    let gates = gate.multiply(rows.clone(), gates);
+    checked(ops::gate(gate.weights.cpu, function, gates, up.multiply(rows, ups)));
+    gates
+}
+
 impl Workers {
     /// Writes the product of each matrix and `input` to its output.
     pub fn project<const N: usize>(
@@ -103,16 +115,12 @@ impl Workers {
 
     /// Writes `function(gate * input)` times `up * input` to `out`.
     pub fn gated(&mut self, input: Input<'_>, function: Gate, [gate, up]: [&Weights; 2], out: &mut [f32]) {
-        let (cpu, out) = (self.cpu, Grid::new(out, input.tokens, gate.rows).by_columns(PANEL_ROWS));
-        self.multiply(input, [gate, up], out, |scratch, [gate, up], out| {
+        let out = Grid::new(out, input.tokens, gate.rows).by_columns(PANEL_ROWS);
+        self.multiply(input, [gate, up], out, |scratch, factors, out| {
             for_each_tile(
                 &mut scratch.tiles,
                 out,
-                |[gates, ups], rows| {
-                    let gates = gate.multiply(rows.clone(), gates);
-                    checked(ops::gate(cpu, function, gates, up.multiply(rows, ups)));
-                    gates
-                },
+                |tiles, rows| gated_tile(function, &factors, rows, tiles),
                 <[f32]>::copy_from_slice,
             );
         });

@@ -130,7 +130,7 @@ impl Model {
     }
 
     /// The architecture, as GGUF names it.
-    pub fn architecture(&self) -> &str {
+    pub fn architecture(&self) -> &'static str {
         self.0.architecture
     }
 
@@ -169,10 +169,6 @@ impl Model {
     pub fn check_is_decoder(&self) -> Result<(), Error> {
         let Some(encoder) = self.graph().encoder() else { return Ok(()) };
         Err(Error::Encoder { architecture: self.0.architecture, is_reranker: encoder.classifier.is_some() })
-    }
-
-    pub(crate) fn family_name(&self) -> &'static str {
-        self.0.architecture
     }
 
     pub(crate) fn graph(&self) -> &Graph {
