@@ -4,39 +4,4 @@
 //! example. A [`Workspace`] runs many [`Sequence`]s at once, and an [`Embedder`] turns texts into vectors or scores.
 //! [`resolve_model`] fetches and converts models, [`quantize()`] writes them, and a [`Pool`] can be used alone.
 
-mod cancel;
-mod context;
-mod draft_model;
-mod embedder;
-mod file;
-mod generation;
-mod model;
-mod prompt;
-
-#[cfg(feature = "hub")]
-pub use quernel_base::error::HubError;
-pub use quernel_base::error::{ImportError, QuantizeError, UnknownRecipe};
-pub use quernel_base::printable::printable;
-#[cfg(feature = "hub")]
-pub use quernel_convert::HubSettings;
-pub use quernel_convert::{
-    Activity, GgufWriter, ImportOptions, ImportProgress, Metadata, OwnedValue, Recipe, quantize,
-    resolve_model,
-};
-pub use quernel_engine::{
-    CacheType, ContextOptions, CqTensor, EmbedOptions, Error, FileError, ForeignFile, Helper, Level,
-    LoadOptions, Pool, PoolOptions, PoolOptionsError, Pooling, Residency, Sequence, StateError, Tensor,
-    TensorType, ThreadChoice, Workspace, available_levels, gguf, work,
-};
-pub use quernel_text::{
-    ChatOptions, ChatTemplate, Decoder, Draft, Drafter, GenerateOptions, Guess, Message, Role, Sampler,
-    Sampling, Speculator, StopReason, TextError, TokenCounts, TokenError, Tokenizer, decode_text, read_text,
-};
-
-pub use self::cancel::{AnswerCanceller, Canceller};
-pub use self::context::Context;
-pub use self::draft_model::DraftModel;
-pub use self::embedder::Embedder;
-pub use self::file::ModelFile;
-pub use self::generation::Generation;
-pub use self::model::Model;
+pub use quernel_api::*;

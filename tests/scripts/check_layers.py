@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 CORE, BASE, ENGINE, TEXT = "core", "runtime/base", "runtime/engine", "runtime/text"
-CONVERT, LIBRARY = "runtime/convert", "runtime"
+CONVERT, API, SERVER, LIBRARY = "runtime/convert", "runtime/api", "runtime/server", "runtime"
 
 # Each of our crates, by its folder, with those of ours that it may depend on.
 MAY_USE: dict[str, set[str]] = {
@@ -26,10 +26,12 @@ MAY_USE: dict[str, set[str]] = {
     ENGINE: {CORE, BASE},
     TEXT: {CORE, BASE},
     CONVERT: {CORE, BASE, ENGINE, TEXT},
-    LIBRARY: {CORE, BASE, ENGINE, TEXT, CONVERT},
+    API: {CORE, BASE, ENGINE, TEXT, CONVERT},
+    SERVER: {API},
+    LIBRARY: {CORE, TEXT, CONVERT, API, SERVER},
     "runtime/web": {CORE, LIBRARY},
     "tests/platforms": {CORE, ENGINE, TEXT, LIBRARY},
-    "tests": {CORE, BASE, ENGINE, TEXT, CONVERT, LIBRARY, "tests/platforms"},
+    "tests": {CORE, BASE, ENGINE, TEXT, CONVERT, SERVER, LIBRARY, "tests/platforms"},
     "fuzz": {CORE, BASE, ENGINE, TEXT, CONVERT, LIBRARY},
 }
 MAY_USE_IN_TESTS = {TEXT: {ENGINE}}

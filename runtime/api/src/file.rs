@@ -14,6 +14,7 @@ use quernel_engine::{FileError, Tensor};
 /// It may hold any architecture, or only a vocabulary.
 ///
 /// ```no_run
+/// # use quernel_api as quernel;
 /// let file = quernel::ModelFile::open("model.gguf")?;
 /// println!("{:?}", file.get("general.architecture").and_then(|value| value.as_str()));
 /// for tensor in file.tensors() {

@@ -13,6 +13,7 @@ use crate::model::Model;
 /// every CPU. What spells a control token stays text.
 ///
 /// ```no_run
+/// # use quernel_api as quernel;
 /// use quernel::{EmbedOptions, ImportOptions, Model, resolve_model};
 ///
 /// let model = Model::open(resolve_model("sentence-transformers/all-MiniLM-L6-v2", &ImportOptions::from_env())?)?;

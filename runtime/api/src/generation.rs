@@ -18,10 +18,11 @@ impl Context {
     /// Pass the whole conversation each time: what the context holds already is not evaluated again.
     ///
     /// ```
+    /// # use quernel_api as quernel;
     /// use quernel::{ContextOptions, GenerateOptions, Message, Model};
     /// # let folder = tempfile::tempdir()?;
     /// # let path = folder.path().join("model.gguf");
-    /// # let tiny = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/models/llama");
+    /// # let tiny = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/models/llama");
     /// # quernel::quantize(tiny, &path, quernel::Recipe::Q8_0, &Default::default())?;
     ///
     /// let model = Model::open(path)?;

@@ -22,6 +22,7 @@ const BATCH: usize = 64;
 /// A [`Drafter`] that runs a smaller model with the same vocabulary, and has a KV cache of its own.
 ///
 /// ```no_run
+/// # use quernel_api as quernel;
 /// use quernel::{ContextOptions, DraftModel, LoadOptions, Model, ModelFile, Speculator};
 ///
 /// let (model, sizes) = (Model::open("large.gguf")?, ContextOptions::default());

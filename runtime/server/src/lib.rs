@@ -1,0 +1,1 @@
+//! Serves a model over OpenAI's HTTP API. See `docs/server.md`.
