@@ -114,6 +114,12 @@ impl Model {
         self.engine.default_context_size()
     }
 
+    /// Whether it has sliding windows, convolutions or delta-nets, so that a sequence cannot go back to every
+    /// earlier position without evaluating tokens again.
+    pub fn forgets_positions(&self) -> bool {
+        self.engine.forgets_positions()
+    }
+
     /// The number of layers.
     pub fn layers(&self) -> usize {
         self.engine.layers()

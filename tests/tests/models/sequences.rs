@@ -88,7 +88,15 @@ fn run_a_crowd(parts: &Parts, seed: u32, threads: usize, seen: &mut Seen) {
             }
             2 | 3 if !member.tokens.is_empty() => {
                 let len = member.tokens.len() - dice.count(member.tokens.len());
+                let (reusable, fork) =
+                    (member.sequence.reusable(&member.tokens[..len]), member.sequence.fork_at(len).unwrap());
                 member.sequence.rewind(len);
+                assert_eq!([member.sequence.cached(), fork.cached()], [reusable; 2]);
+                assert!(saved(&fork, "") == saved(&member.sequence, ""));
+                assert!(fork.bytes_used() <= member.sequence.bytes_used());
+                if round % 2 == 0 {
+                    member.sequence = fork;
+                }
                 member.tokens.truncate(len);
                 member.owed.clear();
             }

@@ -33,6 +33,8 @@ pub(crate) struct Caches {
     pub(super) live: Resumable,
     /// The positions that the snapshot can resume from. None is past the live ones.
     pub(super) snapshot: Resumable,
+    /// The most positions that it had before a rewind. Their pages stay in memory.
+    furthest: usize,
 }
 
 /// From `first` to `last`, both included. Position 0 needs no cache, so it can always be resumed from.
@@ -117,18 +119,39 @@ impl Caches {
         let layers = sizes(shapes, capacity, batch).map(|(shape, size)| LayerCache::new(shape, size));
         let layers: Vec<_> = layers.collect::<Result<_, _>>()?;
         let history = layers.iter().filter_map(LayerCache::history).fold(usize::MAX, usize::min);
-        Ok(Self { layers, history, live: Resumable::default(), snapshot: Resumable::default() })
+        Ok(Self { layers, history, live: Resumable::default(), snapshot: Resumable::default(), furthest: 0 })
     }
 
-    /// Becomes a copy of `other`, which has the same sizes. It has to be new.
-    pub fn copy_from(&mut self, other: &Self) {
+    /// Becomes what `other`, which has the same sizes, would be if it were rewound to `len`. It has to be new.
+    pub fn copy_from(&mut self, other: &Self, len: usize) {
+        let len = other.resumable(len);
+        // Until it has gone round, a ring too has each position in the slot of its number.
+        let used = |layer: &LayerCache, last: usize| layer.used(last.min(len));
         (self.live, self.snapshot) = (other.live, other.snapshot);
         for (to, from) in self.layers.iter_mut().zip(&other.layers) {
-            copy(&mut to.bytes, &from.bytes, from.used(other.live.last));
+            copy(&mut to.bytes, &from.bytes, used(from, other.live.last));
             if let (Some(to), Some(snapshot)) = (&mut to.snapshot, &from.snapshot) {
-                copy(to, snapshot, from.used(other.snapshot.last));
+                copy(to, snapshot, used(from, other.snapshot.last));
             }
         }
+        self.rewind(len);
+        self.furthest = len;
+    }
+
+    /// How many positions a rewind to `len` would leave.
+    pub fn resumable(&self, len: usize) -> usize {
+        let limit = len.min(self.live.last);
+        self.live.latest(limit).max(self.snapshot.latest(limit))
+    }
+
+    /// The most bytes that it can have written.
+    pub fn bytes_used(&self) -> u64 {
+        let of_layer = |layer: &LayerCache| {
+            let copies = 1 + usize::from(layer.snapshot.is_some());
+            let states = layer.recent.as_ref().map_or(0, |recent| recent.states.len());
+            (copies * layer.used(self.furthest.max(self.len())) + states) as u64
+        };
+        self.layers.iter().map(of_layer).sum()
     }
 
     /// The number of positions that are cached.
@@ -144,10 +167,11 @@ impl Caches {
 
     /// Forgets the positions from `len` on, and as few before them as it can.
     pub fn rewind(&mut self, len: usize) {
+        self.furthest = self.furthest.max(self.live.last);
         let limit = len.min(self.live.last);
         if self.snapshot.latest(limit) > self.live.latest(limit) {
             for layer in &mut self.layers {
-                let used = layer.used(self.snapshot.last);
+                let used = layer.used(self.snapshot.last.min(limit));
                 layer.snapshot.iter().for_each(|snapshot| copy(&mut layer.bytes, snapshot, used));
             }
             self.live = self.snapshot;
@@ -185,7 +209,7 @@ mod tests {
         caches.layers[0].bytes.fill(1);
         caches.advance(5);
         caches.take_snapshot();
-        fork.copy_from(&caches);
+        fork.copy_from(&caches, 5);
         let [original, fork] = [&caches.layers[0], &fork.layers[0]];
         for copy in [original.snapshot.as_ref().unwrap(), fork.snapshot.as_ref().unwrap(), &fork.bytes] {
             assert_eq!(copy.iter().filter(|&&byte| byte == 1).count(), 5 * shapes[0].bytes_per_position());

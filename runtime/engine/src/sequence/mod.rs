@@ -172,11 +172,30 @@ impl Sequence {
 
     /// A copy that goes its own way, for the price of copying the part of the cache that is in use.
     pub fn fork(&self) -> Result<Self, Error> {
+        Ok(Self { request: self.request, ..self.fork_at(self.tokens.len())? })
+    }
+
+    /// A copy of its first `len` tokens that does not wait. It is cheaper than a fork that is rewound.
+    pub fn fork_at(&self, len: usize) -> Result<Self, Error> {
         let mut fork = Self::new(&self.model, self.capacity, self.batch, self.cache_type)?;
-        fork.tokens.extend_from_slice(&self.tokens);
-        fork.caches.copy_from(&self.caches);
-        fork.request = self.request;
+        fork.tokens.extend(self.tokens.iter().take(len));
+        fork.caches.copy_from(&self.caches, len);
         Ok(fork)
+    }
+
+    /// How many of the first of `tokens` it could keep in its caches, if those became its own. A model that
+    /// [forgets positions](Model::forgets_positions) may keep fewer than the two have in common.
+    pub fn reusable(&self, tokens: &[u32]) -> usize {
+        self.caches.resumable(self.common_start(tokens))
+    }
+
+    /// The memory that its tokens and caches have taken up so far, in bytes. Rewinding frees none.
+    pub fn bytes_used(&self) -> u64 {
+        self.caches.bytes_used() + size_of_val(&*self.tokens) as u64
+    }
+
+    fn common_start(&self, tokens: &[u32]) -> usize {
+        self.tokens.iter().zip(tokens).take_while(|(old, new)| old == new).count()
     }
 
     fn replace(&mut self, tokens: &[u32], wanted: usize) -> Result<(), Error> {
@@ -184,8 +203,7 @@ impl Sequence {
             let option = "the number of logits wanted";
             return Err(Error::InvalidOption { option, value: wanted, most: tokens.len() });
         }
-        let common = self.tokens.iter().zip(tokens).take_while(|(old, new)| old == new).count();
-        let kept = common.min(tokens.len().saturating_sub(wanted));
+        let kept = self.common_start(tokens).min(tokens.len().saturating_sub(wanted));
         self.splice(kept, &tokens[kept..], wanted)
     }
 

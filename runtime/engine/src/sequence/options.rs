@@ -43,6 +43,12 @@ impl Model {
         Ok(Caches::bytes(&self.graph().caches_of_type(options.cache_type), capacity, batch))
     }
 
+    /// Whether it has sliding windows, convolutions or delta-nets, so that a sequence cannot go back to every
+    /// earlier position without evaluating tokens again.
+    pub fn forgets_positions(&self) -> bool {
+        self.graph().caches_of_type(CacheType::default()).iter().any(|shape| shape.reach().is_some())
+    }
+
     /// The size and the batch, checked, with their defaults.
     pub(crate) fn sizes(&self, options: &ContextOptions) -> Result<(usize, usize), Error> {
         let within = |option, value| match value {

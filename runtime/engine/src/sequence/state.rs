@@ -79,6 +79,7 @@ impl Sequence {
 
         self.tokens.clear();
         self.tokens.extend(tokens);
+        self.caches.rewind(0);
         (self.caches.live, self.caches.snapshot, self.request) = (live, snapshot, None);
         for layer in &mut self.caches.layers {
             layer.recent.iter_mut().for_each(|recent| recent.position = 0);
