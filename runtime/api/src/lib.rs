@@ -27,8 +27,9 @@ pub use quernel_engine::{
     TensorType, ThreadChoice, Workspace, available_levels, gguf, work,
 };
 pub use quernel_text::{
-    ChatOptions, ChatTemplate, Decoder, Draft, Drafter, GenerateOptions, Guess, Message, Role, Sampler,
-    Sampling, Speculator, StopReason, TextError, TokenCounts, TokenError, Tokenizer, decode_text, read_text,
+    Chat, ChatOptions, ChatTemplate, Decoder, Draft, Drafter, Event, GenerateOptions, Guess, Message, Reply,
+    Role, Sampler, Sampling, Speculator, StopReason, TextError, TokenCounts, TokenError, Tokenizer, Tool,
+    ToolCall, ToolChoice, decode_text, read_text,
 };
 
 pub use self::cancel::{AnswerCanceller, Canceller};
@@ -38,3 +39,4 @@ pub use self::embedder::Embedder;
 pub use self::file::ModelFile;
 pub use self::generation::Generation;
 pub use self::model::Model;
+pub use self::prompt::Prompt;

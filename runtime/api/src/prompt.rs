@@ -3,10 +3,72 @@
 use std::sync::Arc;
 
 use quernel_engine::Error;
-use quernel_text::{ChatOptions, GenerateOptions, Message, Role, Tokenizer, tokens_beyond};
+use quernel_text::{
+    Chat, ChatOptions, GenerateOptions, Message, Reply, ReplyFormat, Role, Tokenizer, tokens_beyond,
+};
 
 use crate::cancel::Canceller;
 use crate::context::Context;
+use crate::model::Model;
+
+/// The tokens to evaluate, and how to read and constrain the reply to them.
+#[derive(Clone, Debug)]
+pub struct Prompt {
+    tokens: Vec<u32>,
+    branch_points: Vec<usize>,
+    format: ReplyFormat,
+}
+
+impl Prompt {
+    /// These tokens, to be continued as plain text.
+    pub fn from_tokens(tokens: Vec<u32>) -> Self {
+        Self { tokens, branch_points: Vec::new(), format: ReplyFormat::default() }
+    }
+
+    /// The tokens.
+    pub fn tokens(&self) -> &[u32] {
+        &self.tokens
+    }
+
+    /// Ascending lengths at which other prompts are likely to part from this one.
+    pub fn branch_points(&self) -> &[usize] {
+        &self.branch_points
+    }
+
+    /// Starts a reply, in a sequence that can hold `capacity` tokens.
+    pub fn reply(&self, capacity: usize, options: &GenerateOptions) -> Result<Reply, Error> {
+        Ok(self.format.reply(self.tokens.clone(), capacity, options)?)
+    }
+}
+
+impl Model {
+    /// The prompt for the assistant's next turn, in a sequence that can hold `capacity` tokens.
+    pub fn chat_prompt(
+        &self,
+        chat: &Chat,
+        capacity: usize,
+        options: &GenerateOptions,
+    ) -> Result<Prompt, Error> {
+        let (format, mut switches) = (ReplyFormat::new(chat)?, ChatOptions::default());
+        switches.thinking = options.thinking;
+        let tokens = self.chat_template()?.encode(self.tokenizer()?, &chat.messages, switches)?;
+        Ok(Prompt { format, ..Prompt::from_tokens(fitting(tokens, capacity)?) })
+    }
+
+    /// The prompt that continues plain text, after BOS if the model wants one.
+    pub fn text_prompt(&self, text: &str, capacity: usize) -> Result<Prompt, Error> {
+        let tokenizer = self.tokenizer()?;
+        let tokens = tokenizer.wanted_bos().into_iter().chain(tokenizer.encode(text)).collect();
+        fitting(tokens, capacity).map(Prompt::from_tokens)
+    }
+}
+
+fn fitting(tokens: Vec<u32>, capacity: usize) -> Result<Vec<u32>, Error> {
+    match tokens.len() {
+        needed if needed > capacity => Err(Error::ContextFull { needed, capacity }),
+        _ => Ok(tokens),
+    }
+}
 
 impl Context {
     /// What [`answer`](Self::answer) would evaluate. A cancellation is an error, and is left waiting.

@@ -9,9 +9,13 @@ extern crate alloc;
 #[cfg(feature = "std")]
 mod chat;
 #[cfg(feature = "std")]
+mod conversation;
+#[cfg(feature = "std")]
 mod encoding;
 mod generate;
 mod length;
+#[cfg(feature = "std")]
+mod reply;
 mod sampler;
 mod sampling;
 mod stream;
@@ -22,12 +26,16 @@ pub use quernel_base::error::TextError;
 pub use quernel_base::error::TokenError;
 
 #[cfg(feature = "std")]
-pub use self::chat::{ChatOptions, ChatTemplate, Message, Role};
+pub use self::chat::{ChatOptions, ChatTemplate};
+#[cfg(feature = "std")]
+pub use self::conversation::{Chat, Message, Role, Tool, ToolCall, ToolChoice};
 #[cfg(feature = "std")]
 pub use self::encoding::{decode_text, read_text};
 pub use self::generate::{
     Decoder, Draft, Drafter, GenerateOptions, Guess, Speculator, StopReason, TokenCounts,
 };
+#[cfg(feature = "std")]
+pub use self::reply::{Event, Reply};
 pub use self::sampler::Sampler;
 pub use self::sampling::Sampling;
 pub use self::tokenizer::Tokenizer;
@@ -39,4 +47,4 @@ pub use self::{
 };
 #[cfg(feature = "std")]
 #[doc(hidden)]
-pub use {self::encoding::TextDecoder, encoding_rs::Encoding};
+pub use {self::encoding::TextDecoder, self::reply::ReplyFormat, encoding_rs::Encoding};

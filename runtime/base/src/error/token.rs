@@ -55,6 +55,12 @@ pub enum TokenError {
         printable(reason)
     )]
     TemplateFailed { reason: String },
+    /// A tool's definition is malformed, or its schema cannot be enforced.
+    #[error("a tool cannot be used: {}", printable(reason))]
+    InvalidTool { reason: String },
+    /// The parts of a chat do not go together, or pass a limit.
+    #[error("the chat is not valid: {}", printable(reason))]
+    InvalidChat { reason: String },
     /// A sampling option is out of its range.
     #[error("the {option} is {value}, but must be a finite number {allowed}")]
     InvalidSampling { option: &'static str, value: f32, allowed: &'static str },

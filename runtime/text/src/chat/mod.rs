@@ -21,6 +21,7 @@ use quernel_base::error::TokenError;
 use quernel_base::keys::{Keys, TypedKeys};
 use quernel_base::setters;
 
+use crate::conversation::{Message, Role};
 use crate::tokenizer::Tokenizer;
 use budget::IsCancelled;
 use program::Program;
@@ -28,55 +29,6 @@ use renderer::Renderer;
 
 const CHATML: &str = "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{{ turn.content }}<|im_end|>\n{% endfor %}\
     {% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}";
-
-/// Who wrote a [`Message`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Role {
-    /// Instructions that come before the conversation.
-    System,
-    /// The person.
-    User,
-    /// The model.
-    Assistant,
-}
-
-impl Role {
-    fn name(self) -> &'static str {
-        match self {
-            Self::System => "system",
-            Self::User => "user",
-            Self::Assistant => "assistant",
-        }
-    }
-}
-
-/// One turn of a conversation.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Message {
-    /// Who wrote it.
-    pub role: Role,
-    /// What it says.
-    pub content: String,
-}
-
-impl Message {
-    /// Instructions that come before the conversation.
-    pub fn system(content: impl Into<String>) -> Self {
-        Self { role: Role::System, content: content.into() }
-    }
-
-    /// What the person said.
-    pub fn user(content: impl Into<String>) -> Self {
-        Self { role: Role::User, content: content.into() }
-    }
-
-    /// What the model answered.
-    pub fn assistant(content: impl Into<String>) -> Self {
-        Self { role: Role::Assistant, content: content.into() }
-    }
-}
 
 /// The switches of a [`ChatTemplate`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
