@@ -3,7 +3,9 @@
 use std::fmt;
 
 use quernel_engine::Error;
-use quernel_text::{Decoder, GenerateOptions, Message, StopReason, TokenCounts, TokenError, Tokenizer};
+use quernel_text::{
+    Decoder, GenerateOptions, Logprobs, Message, StopReason, TokenCounts, TokenError, Tokenizer,
+};
 
 use crate::cancel::Canceller;
 use crate::context::Context;
@@ -194,6 +196,11 @@ impl<'a> Generation<'a> {
     /// The tokens generated so far, with any end token and those that spell a stop string.
     pub fn tokens(&self) -> &[u32] {
         self.decoder.tokens()
+    }
+
+    /// One for each of the [`tokens`](Self::tokens), if [`logprobs`](field@GenerateOptions::logprobs) asks for them.
+    pub fn logprobs(&self) -> &[Logprobs] {
+        self.decoder.logprobs()
     }
 
     /// How many tokens were evaluated, reused, generated and guessed so far.

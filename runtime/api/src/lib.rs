@@ -10,6 +10,7 @@ mod file;
 mod generation;
 mod model;
 mod prompt;
+mod score;
 
 #[cfg(feature = "hub")]
 pub use quernel_base::error::HubError;
@@ -26,10 +27,12 @@ pub use quernel_engine::{
     LoadOptions, Pool, PoolOptions, PoolOptionsError, Pooling, Residency, Sequence, StateError, Tensor,
     TensorType, ThreadChoice, Workspace, available_levels, gguf, work,
 };
+#[cfg(feature = "grammar")]
+pub use quernel_text::Constraint;
 pub use quernel_text::{
-    Chat, ChatOptions, ChatTemplate, Decoder, Draft, Drafter, Event, GenerateOptions, Guess, Message, Reply,
-    Role, Sampler, Sampling, Speculator, StopReason, TextError, TokenCounts, TokenError, Tokenizer, Tool,
-    ToolCall, ToolChoice, decode_text, read_text,
+    Chat, ChatOptions, ChatTemplate, Decoder, Draft, Drafter, Event, GenerateOptions, Guess, LogitsHook,
+    Logprobs, Message, Reply, Role, Sampler, Sampling, Speculator, StopReason, TextError, TokenCounts,
+    TokenError, Tokenizer, Tool, ToolCall, ToolChoice, decode_text, read_text,
 };
 
 pub use self::cancel::{AnswerCanceller, Canceller};

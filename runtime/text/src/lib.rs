@@ -6,14 +6,21 @@
 
 extern crate alloc;
 
+mod adjust;
 #[cfg(feature = "std")]
 mod chat;
+#[cfg(feature = "grammar")]
+mod constraint;
 #[cfg(feature = "std")]
 mod conversation;
 #[cfg(feature = "std")]
 mod encoding;
 mod generate;
+mod guide;
+mod hook;
 mod length;
+mod logprobs;
+mod random;
 #[cfg(feature = "std")]
 mod reply;
 mod sampler;
@@ -27,6 +34,8 @@ pub use quernel_base::error::TokenError;
 
 #[cfg(feature = "std")]
 pub use self::chat::{ChatOptions, ChatTemplate};
+#[cfg(feature = "grammar")]
+pub use self::constraint::Constraint;
 #[cfg(feature = "std")]
 pub use self::conversation::{Chat, Message, Role, Tool, ToolCall, ToolChoice};
 #[cfg(feature = "std")]
@@ -34,6 +43,8 @@ pub use self::encoding::{decode_text, read_text};
 pub use self::generate::{
     Decoder, Draft, Drafter, GenerateOptions, Guess, Speculator, StopReason, TokenCounts,
 };
+pub use self::hook::LogitsHook;
+pub use self::logprobs::Logprobs;
 #[cfg(feature = "std")]
 pub use self::reply::{Event, Reply};
 pub use self::sampler::Sampler;

@@ -5,6 +5,8 @@ use core::cmp::Ordering;
 use quernel_base::error::TokenError;
 use quernel_base::prelude::*;
 
+use crate::adjust::{Adjuster, Filter};
+use crate::random::SplitMix64;
 use crate::sampling::Sampling;
 
 /// Chooses tokens. Its only state is a random number generator, which steps exactly once for each token.
@@ -12,11 +14,20 @@ use crate::sampling::Sampling;
 pub struct Sampler {
     options: Sampling,
     random: SplitMix64,
+    adjuster: Adjuster,
     /// Sorted.
     suppressed: Vec<u32>,
     /// The tokens under penalty, sorted.
     recent: Vec<u32>,
     candidates: Vec<Candidate>,
+}
+
+/// The tokens before the one that is being chosen.
+#[derive(Clone, Copy)]
+pub(crate) struct History<'a> {
+    pub(crate) tokens: &'a [u32],
+    /// How many of them were not generated.
+    pub(crate) prompt: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +66,7 @@ impl Sampler {
         Ok(Self {
             options: options.clone(),
             random: SplitMix64(seed),
+            adjuster: Adjuster::default(),
             suppressed: Vec::new(),
             recent: Vec::new(),
             candidates: Vec::new(),
@@ -68,31 +80,39 @@ impl Sampler {
         self.suppressed.dedup();
     }
 
-    /// Chooses the token that follows `history`, which only the repeat penalty reads.
-    /// Only the first call allocates.
+    /// Chooses the token that follows `history`, which only the penalties read. The presence and frequency
+    /// penalties count all of it. Only the first call allocates.
     ///
     /// # Errors
-    /// If a logit is NaN or infinite, or there are none to choose from.
+    /// If a logit is NaN or infinite, a bias is for a token that has none, or there are none to choose from.
     pub fn sample(&mut self, logits: &[f32], history: &[u32]) -> Result<u32, TokenError> {
-        let count = self.count(logits)?;
-        self.gather_recent(logits, history, count);
-        self.gather_likeliest(logits, count)?;
+        self.sample_reply(logits, History { tokens: history, prompt: 0 }, None)
+    }
+
+    /// Like [`sample`](Self::sample), with a prompt in the history and perhaps a filter.
+    pub(crate) fn sample_reply(
+        &mut self,
+        logits: &[f32],
+        history: History<'_>,
+        filter: Option<Filter<'_>>,
+    ) -> Result<u32, TokenError> {
+        self.gather(logits, history, filter, self.count(logits)?)?;
         let fraction = self.random.fraction();
         Ok(self.pick(fraction).token)
     }
 
-    /// What [`sample`](Self::sample) would choose from a draft model's logits after `ahead` other tokens, and
+    /// What [`sample_reply`](Self::sample_reply) would choose from a draft model's logits after `ahead` other tokens, and
     /// its probability at temperature 1, which is about the chance that the real logits lead to the same, greedy or
     /// sampled. It draws no random number.
     pub(crate) fn foresee(
         &mut self,
         logits: &[f32],
-        history: &[u32],
+        history: History<'_>,
+        filter: Option<Filter<'_>>,
         ahead: usize,
     ) -> Result<(u32, f32), TokenError> {
         let count = self.count(logits)?;
-        self.gather_recent(logits, history, count);
-        self.gather_likeliest(logits, count.max(RIVALS).min(self.allowed(logits)))?;
+        self.gather(logits, history, filter, count.max(RIVALS).min(self.allowed(logits)))?;
         let highest = self.highest_logit();
         let total: f32 = self.candidates.iter().map(|candidate| libm::expf(candidate.logit - highest)).sum();
         if count < self.candidates.len() {
@@ -131,6 +151,25 @@ impl Sampler {
         self.candidates.iter().map(|candidate| candidate.logit).fold(f32::MIN, f32::max)
     }
 
+    /// Makes the `count` likeliest tokens the candidates, or as many as are not masked.
+    fn gather(
+        &mut self,
+        logits: &[f32],
+        history: History<'_>,
+        filter: Option<Filter<'_>>,
+        count: usize,
+    ) -> Result<(), TokenError> {
+        let mut adjuster = core::mem::take(&mut self.adjuster);
+        let generated = &history.tokens[history.prompt..];
+        let outcome = adjuster.adjust(logits, generated, &self.options, filter).and_then(|adjusted| {
+            let (logits, lowest) = adjusted.map_or((logits, f32::MIN), |row| (row, f32::NEG_INFINITY));
+            self.gather_recent(logits, history.tokens, count);
+            self.gather_likeliest(logits, count, lowest)
+        });
+        self.adjuster = adjuster;
+        outcome
+    }
+
     /// Starts the candidates with the recent tokens, penalized.
     fn gather_recent(&mut self, logits: &[f32], history: &[u32], count: usize) {
         let penalty = self.options.repeat_penalty;
@@ -143,6 +182,7 @@ impl Sampler {
         self.recent.sort_unstable();
         self.recent.dedup();
         self.recent.retain(|token| self.suppressed.binary_search(token).is_err());
+        self.recent.retain(|&token| logits[token as usize] != f32::NEG_INFINITY);
 
         self.candidates.clear();
         self.candidates.reserve((2 * count.max(RIVALS) + most_recent + CHUNK).min(logits.len()));
@@ -154,16 +194,16 @@ impl Sampler {
     }
 
     /// Adds the other tokens, and leaves the `count` likeliest. Once a floor is known, nearly every chunk is
-    /// dismissed by one vectorised test.
-    fn gather_likeliest(&mut self, logits: &[f32], count: usize) -> Result<(), TokenError> {
-        let mut floor = f32::NEG_INFINITY;
+    /// dismissed by one vectorised test. `lowest` is the lowest logit that is no error.
+    fn gather_likeliest(&mut self, logits: &[f32], count: usize, lowest: f32) -> Result<(), TokenError> {
+        let mut floor = f32::MIN;
         for (index, chunk) in logits.chunks(CHUNK).enumerate() {
-            if chunk.try_into().is_ok_and(|chunk| all_finite_and_below(chunk, floor)) {
+            if chunk.try_into().is_ok_and(|chunk| all_within(chunk, lowest, floor)) {
                 continue;
             }
             for (offset, &logit) in chunk.iter().enumerate() {
                 let token = (index * CHUNK + offset) as u32;
-                if !logit.is_finite() {
+                if !(lowest..f32::INFINITY).contains(&logit) {
                     return Err(TokenError::NonFiniteLogit { token, value: logit });
                 }
                 let is_in = |tokens: &[u32]| tokens.binary_search(&token).is_ok();
@@ -175,8 +215,11 @@ impl Sampler {
                 floor = self.keep_likeliest(count);
             }
         }
+        if self.candidates.is_empty() {
+            return Err(TokenError::AllMasked);
+        }
         if count < logits.len() {
-            self.keep_likeliest(count);
+            self.keep_likeliest(count.min(self.candidates.len()));
             self.candidates.sort_unstable_by(Candidate::likeliest_first);
         }
         Ok(())
@@ -217,8 +260,8 @@ const RIVALS: usize = 16;
 const CHUNK: usize = 64;
 
 /// Has no early exit, so that it vectorises on every target's baseline.
-fn all_finite_and_below(logits: &[f32; CHUNK], floor: f32) -> bool {
-    logits.iter().fold(true, |all, &logit| all & (logit < floor) & (logit >= f32::MIN))
+fn all_within(logits: &[f32; CHUNK], lowest: f32, floor: f32) -> bool {
+    logits.iter().fold(true, |all, &logit| all & (logit < floor) & (logit >= lowest))
 }
 
 fn total_weight(candidates: &[Candidate]) -> f64 {
@@ -233,26 +276,4 @@ fn last_needed(candidates: &[Candidate], goal: f64) -> usize {
         sum >= goal
     });
     reached.unwrap_or(candidates.len() - 1)
-}
-
-/// Steele, Lea and Flood's generator, with the constants of Vigna's version.
-#[derive(Clone, Debug)]
-struct SplitMix64(u64);
-
-impl SplitMix64 {
-    const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
-
-    /// The generator as it will be after `count` more numbers.
-    fn skipping(&self, count: usize) -> Self {
-        Self(self.0.wrapping_add(Self::STEP.wrapping_mul(count as u64)))
-    }
-
-    /// Uniform in [0, 1).
-    fn fraction(&mut self) -> f64 {
-        self.0 = self.0.wrapping_add(Self::STEP);
-        let mut bits = self.0;
-        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((bits ^ (bits >> 31)) >> 11) as f64 / (1u64 << 53) as f64
-    }
 }

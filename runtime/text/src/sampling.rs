@@ -5,7 +5,7 @@ use quernel_base::keys::{Keys, TypedKeys};
 use quernel_base::prelude::*;
 use quernel_base::setters;
 
-/// How tokens are chosen. The steps apply in the order of the fields, as in transformers.
+/// How tokens are chosen. The steps apply in the order of the fields.
 ///
 /// ```
 /// # use quernel_text as quernel;
@@ -17,6 +17,12 @@ use quernel_base::setters;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Sampling {
+    /// Is taken from the logit of each token that the reply has already. Default 0: off.
+    pub presence_penalty: f32,
+    /// Is taken from a token's logit once for each time that the reply has it. Default 0: off.
+    pub frequency_penalty: f32,
+    /// Tokens, and what is added to their logits. Minus infinity masks one. Default none.
+    pub logit_bias: Vec<(u32, f32)>,
     /// Divides the positive logits of recent tokens and multiplies their negative ones. Default 1: off.
     pub repeat_penalty: f32,
     /// How many of the last tokens count as recent. Default 64.
@@ -37,6 +43,9 @@ pub struct Sampling {
 impl Default for Sampling {
     fn default() -> Self {
         Self {
+            presence_penalty: 0.0,
+            frequency_penalty: 0.0,
+            logit_bias: Vec::new(),
             repeat_penalty: 1.0,
             repeat_window: 64,
             temperature: 0.7,
@@ -51,7 +60,7 @@ impl Default for Sampling {
 impl Sampling {
     setters!(
         repeat_penalty: f32, repeat_window: usize, temperature: f32, top_k: usize, top_p: f32, min_p: f32,
-        seed: Some(u64),
+        seed: Some(u64), presence_penalty: f32, frequency_penalty: f32, logit_bias: Vec<(u32, f32)>,
     );
 
     /// Always takes the likeliest token, and the lowest id among equals.
@@ -81,7 +90,7 @@ impl Sampling {
             top_k: count("top_k", 0)?.unwrap_or(defaults.top_k),
             top_p: number("top_p")?.unwrap_or(defaults.top_p),
             min_p: number("min_p")?.unwrap_or(defaults.min_p),
-            seed: None,
+            ..defaults
         };
         sampling.validate().map(|()| sampling)
     }
@@ -93,8 +102,12 @@ impl Sampling {
             ("temperature", temperature, temperature >= 0.0, "of 0 or more (0 is greedy)"),
             ("top-p", top_p, (0.0..=1.0).contains(&top_p), "from 0 to 1 (1 is off)"),
             ("min-p", min_p, (0.0..=1.0).contains(&min_p), "from 0 to 1 (0 is off)"),
+            ("presence penalty", self.presence_penalty, true, "(0 is off)"),
+            ("frequency penalty", self.frequency_penalty, true, "(0 is off)"),
         ];
-        match rules.into_iter().find(|&(_, value, holds, _)| !(holds && value.is_finite())) {
+        let biases = self.logit_bias.iter().filter(|&&(_, bias)| bias != f32::NEG_INFINITY);
+        let biases = biases.map(|&(_, bias)| ("logit bias", bias, true, "or minus infinity"));
+        match rules.into_iter().chain(biases).find(|&(_, value, holds, _)| !(holds && value.is_finite())) {
             Some((option, value, _, allowed)) => Err(TokenError::InvalidSampling { option, value, allowed }),
             None => Ok(()),
         }

@@ -7,7 +7,7 @@ use quernel_base::prelude::*;
 use crate::tokenizer::Tokenizer;
 
 /// Turns tokens into pieces of text that are safe to show: whole characters, and no part of a stop string.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct TextStream {
     stops: Vec<String>,
     /// The bytes of an unfinished character.

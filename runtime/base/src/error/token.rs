@@ -69,6 +69,20 @@ pub enum TokenError {
         "the logit of token {token} is {value}; the weights may be damaged: try `quernel inspect --verify`"
     )]
     NonFiniteLogit { token: u32, value: f32 },
+    /// A logit bias is for a token that the model lacks.
+    #[error("the logit bias names token {token}, but the model has {vocab_size} tokens")]
+    BiasOutsideVocabulary { token: u32, vocab_size: usize },
+    /// A hook left a logit that is NaN or plus infinity.
+    #[error(
+        "the hook made the logit of token {token} {value}; only minus infinity, a mask, may be non-finite"
+    )]
+    InvalidHookLogit { token: u32, value: f32 },
+    /// The logit bias, the hook and the constraint leave no token between them.
+    #[error("every token is masked, by the logit bias, the hook or the constraint, so none can be chosen")]
+    AllMasked,
+    /// A schema, a regular expression, a grammar or a list of choices is malformed, too large or unenforceable.
+    #[error("the constraint cannot be used: {}", printable(reason))]
+    InvalidConstraint { reason: String },
     /// The sampler was given no logits.
     #[error("there are no logits to sample from; evaluate a token first")]
     NoLogits,

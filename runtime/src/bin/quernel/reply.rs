@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use quernel::{Error, Generation, StopReason, TokenCounts};
+use quernel::{Error, GenerateOptions, Generation, StopReason, TokenCounts};
 
 use crate::failure::Result;
 use crate::output::{self, counted};
@@ -14,7 +14,7 @@ pub struct Reply {
 
 /// Streams a generation to standard output, and then its timings to standard error. `asked` is when the
 /// evaluation of its prompt began.
-pub fn show(mut generation: Generation<'_>, asked: Instant) -> Result<Reply> {
+pub fn show(mut generation: Generation<'_>, options: &GenerateOptions, asked: Instant) -> Result<Reply> {
     let first_token = Instant::now();
     let mut text = String::new();
     let outcome: std::result::Result<(), Error> = loop {
@@ -33,7 +33,20 @@ pub fn show(mut generation: Generation<'_>, asked: Instant) -> Result<Reply> {
     outcome?;
     let stop_reason = generation.stop_reason();
     output::note(summary(generation.counts(), stop_reason, seconds));
+    if options.constraint.is_some() {
+        warn_if_incomplete(stop_reason);
+    }
     Ok(Reply { text, filled_context: stop_reason == Some(StopReason::ContextFull) })
+}
+
+fn warn_if_incomplete(stop_reason: Option<StopReason>) {
+    let cause = match stop_reason {
+        Some(StopReason::Length) => "-n",
+        Some(StopReason::StopString(_)) => "--stop",
+        Some(StopReason::ContextFull) => "the end of the context",
+        _ => return,
+    };
+    output::warning(format!("the JSON is incomplete, since {cause} cut the reply short"));
 }
 
 fn summary(counts: TokenCounts, stop_reason: Option<StopReason>, [prefill, decode]: [f64; 2]) -> String {

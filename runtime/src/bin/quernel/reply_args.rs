@@ -1,13 +1,14 @@
 //! The options of generation, which `run` and `chat` share.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use quernel::{GenerateOptions, Message, Model, Sampler, Sampling};
+use quernel::{Constraint, GenerateOptions, Message, Model, Sampler, Sampling};
 
 use crate::engine::Engine;
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, failed};
+use crate::input::{DASH, Input};
 use crate::output;
 
 /// Keys that ask for ways of sampling that we lack, unless they are 0.
@@ -41,6 +42,15 @@ pub struct ReplyArgs {
     #[arg(long, value_name = "X")]
     #[arg(help = help("Penalize recent tokens; 1 is off", Sampling::default().repeat_penalty))]
     repeat_penalty: Option<f32>,
+    /// Take this from the logit of each token that the reply has already [default: 0]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    presence_penalty: Option<f32>,
+    /// Take this from a token's logit for each time that the reply has it [default: 0]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    frequency_penalty: Option<f32>,
+    /// The reply is JSON that fits the JSON schema in this file
+    #[arg(long, alias = "json-schema-file", value_name = "FILE")]
+    schema: Option<PathBuf>,
     /// The same seed gives the same reply on every machine [default: a fresh one]
     #[arg(short, long, value_name = "N", allow_negative_numbers = true, value_parser = or_unset::<u64>)]
     seed: Option<OrUnset<u64>>,
@@ -56,6 +66,12 @@ pub struct ReplyArgs {
     /// A smaller model with the same vocabulary that guesses ahead; that changes only the speed
     #[arg(long, alias = "model-draft", value_name = "MODEL", conflicts_with = "no_draft")]
     pub draft_model: Option<PathBuf>,
+}
+
+/// A file that holds JSON.
+pub struct Schema<'a> {
+    path: &'a Path,
+    text: String,
 }
 
 fn help(effect: &str, default: impl Display) -> String {
@@ -82,14 +98,36 @@ impl ReplyArgs {
         sampler.map(drop).map_err(|error| Failure::Usage(error.to_string()))
     }
 
+    /// Reads the file of `--schema`, so that a fault in it is found before the model is loaded.
+    pub fn read_schema(&self, input: &Input) -> Result<Option<Schema<'_>>> {
+        let Some(path) = self.schema.as_deref() else { return Ok(None) };
+        if path == DASH {
+            return Err(Failure::Usage("--schema needs a file; standard input is for the prompt".into()));
+        }
+        let (mut text, name) = (String::new(), output::shown(path));
+        input.open(path)?.read_beyond(Constraint::MAX_BYTES, &mut text)?;
+        if text.len() > Constraint::MAX_BYTES {
+            return failed(format!("the schema in {name} has more than {} bytes", Constraint::MAX_BYTES));
+        }
+        match serde_json::from_str::<serde_json::Value>(&text) {
+            Ok(_) => Ok(Some(Schema { path, text })),
+            Err(error) => failed(format!("the schema in {name} is not JSON: {error}")),
+        }
+    }
+
     /// The options for this model, with a warning for each wish that cannot be met.
-    pub fn options(&self, model: &Model) -> Result<GenerateOptions> {
+    pub fn options(&self, model: &Model, schema: Option<Schema<'_>>) -> Result<GenerateOptions> {
         let mut options = GenerateOptions::default();
         options.sampling = self.sampling(recommended_sampling(model));
         options.max_tokens = self.max_tokens.flatten();
         options.stop = self.stop.clone();
         options.thinking = (self.think || self.no_think).then_some(self.think);
         options.draft = !self.no_draft;
+        if let Some(Schema { path, text }) = schema {
+            let constraint = Constraint::json_schema(model.tokenizer()?, &text);
+            options.constraint =
+                Some(constraint.or_else(|error| failed(format!("{}: {error}", output::shown(path))))?);
+        }
         if options.thinking.is_some() && !model.chat_template()?.has_thinking_switch(model.tokenizer()?) {
             let flag = if self.think { "--think" } else { "--no-think" };
             output::warning(format!("{flag} has no effect, since the chat template has no such switch"));
@@ -103,6 +141,8 @@ impl ReplyArgs {
         sampling.top_p = self.top_p.unwrap_or(sampling.top_p);
         sampling.min_p = self.min_p.unwrap_or(sampling.min_p);
         sampling.repeat_penalty = self.repeat_penalty.unwrap_or(sampling.repeat_penalty);
+        sampling.presence_penalty = self.presence_penalty.unwrap_or(sampling.presence_penalty);
+        sampling.frequency_penalty = self.frequency_penalty.unwrap_or(sampling.frequency_penalty);
         sampling.seed = self.seed.flatten();
         sampling
     }

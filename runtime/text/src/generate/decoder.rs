@@ -5,10 +5,11 @@ use core::fmt;
 use quernel_base::error::TokenError;
 use quernel_base::prelude::*;
 
+use super::chooser::Chooser;
 use super::draft::{Draft, Limits, MOST_GUESSES, PromptLookup, Speculator};
 use super::options::{GenerateOptions, StopReason, TokenCounts};
 use super::reasoning;
-use crate::sampler::Sampler;
+use crate::logprobs::Logprobs;
 use crate::stream::TextStream;
 use crate::tokenizer::Tokenizer;
 
@@ -20,7 +21,7 @@ const TEXT_ROOM: usize = 1024;
 /// Until it has a [`stop_reason`](Self::stop_reason): evaluate what it [`propose`](Self::propose)s, let it
 /// [`accept`](Self::accept) the logits, and take its [`next_text`](Self::next_text) while there is any.
 pub struct Decoder {
-    sampler: Sampler,
+    chooser: Chooser,
     lookup: Option<PromptLookup>,
     most_guesses: usize,
     /// The logits in a row, once it has seen one.
@@ -41,6 +42,9 @@ pub struct Decoder {
     expects_logits: bool,
     /// What `next_text` returned last.
     text: String,
+    /// How many alternatives are wanted, and the log-probabilities of the chosen tokens.
+    alternatives: Option<usize>,
+    logprobs: Vec<Logprobs>,
     max_tokens: usize,
     capacity: usize,
     counts: TokenCounts,
@@ -77,7 +81,7 @@ impl Decoder {
         // If that much cannot be had at once, the tokens grow as they come.
         _ = tokens.try_reserve_exact(max_tokens.min(capacity.saturating_sub(tokens.len()).saturating_add(1)));
         Ok(Self {
-            sampler: Sampler::new(&options.sampling)?,
+            chooser: Chooser::new(options, tokens.len(), is_answer)?,
             lookup: options.draft.then(PromptLookup::new),
             most_guesses: MOST_GUESSES,
             vocab_size: 0,
@@ -89,6 +93,8 @@ impl Decoder {
             uncounted_guesses: 0,
             expects_logits: true,
             text: String::with_capacity(TEXT_ROOM + options.stop.iter().map(String::len).max().unwrap_or(0)),
+            alternatives: options.logprobs,
+            logprobs: Vec::new(),
             max_tokens,
             capacity,
             counts: TokenCounts { prompt: tokens.len(), ..TokenCounts::default() },
@@ -125,7 +131,10 @@ impl Decoder {
         self.tokens.truncate(self.chosen);
         let limits = self.limits(tokenizer);
         if let Some(lookup) = &mut self.lookup {
-            guess(lookup, &mut Draft::new(&mut self.tokens, &mut self.sampler, limits));
+            guess(lookup, &mut Draft::new(&mut self.tokens, &mut self.chooser, limits));
+        }
+        if self.chooser.has_hook() && self.tokens.len() > self.chosen {
+            self.drop_guesses_from_stop(tokenizer);
         }
         let count = self.tokens.len() - self.chosen;
         (self.uncounted_guesses, self.expects_logits) = (count, true);
@@ -136,12 +145,18 @@ impl Decoder {
     /// and so sees just the rows that it would see with no guesses.
     ///
     /// # Errors
-    /// If a logit is not finite.
+    /// If a logit is not finite, a bias is for a token that has none, every token is masked, or the constraint
+    /// is too complex to follow.
     pub fn accept(&mut self, logits: &[f32]) -> Result<(), TokenError> {
         if !core::mem::take(&mut self.expects_logits) || self.stop_reason.is_some() {
             return Ok(());
         }
-        let token = self.sampler.sample(logits, &self.tokens[..self.chosen])?;
+        let token = match self.chooser.choose(logits, &self.tokens[..self.chosen]) {
+            Err(error @ TokenError::NonFiniteLogit { .. }) => return Err(error),
+            // With no guesses, the text before this row would come out first, and might stop the reply.
+            Err(_) if self.handed_out() < self.chosen => return Ok(()),
+            outcome => outcome?,
+        };
         self.vocab_size = logits.len();
         self.counts.drafted += core::mem::take(&mut self.uncounted_guesses);
         if self.max_tokens == 0 {
@@ -156,6 +171,8 @@ impl Decoder {
             self.tokens.push(token);
         }
         self.chosen += 1;
+        self.expects_logits &= self.chooser.end().is_none();
+        self.logprobs.extend(self.alternatives.map(|top| Logprobs::new(logits, token, top)));
         Ok(())
     }
 
@@ -192,6 +209,11 @@ impl Decoder {
         &self.tokens[self.counts.prompt..self.handed_out()]
     }
 
+    /// One for each of the [`tokens`](Self::tokens), if [`logprobs`](field@GenerateOptions::logprobs) asks for them.
+    pub fn logprobs(&self) -> &[Logprobs] {
+        self.logprobs.get(..self.counts.generated).unwrap_or_default()
+    }
+
     /// How many tokens were generated and guessed so far. It cannot know of any that were reused.
     pub fn counts(&self) -> TokenCounts {
         self.counts
@@ -209,7 +231,7 @@ impl Decoder {
         if core::mem::replace(&mut self.is_prepared, true) {
             return;
         }
-        self.sampler.suppress(tokenizer.suppressed_tokens());
+        self.chooser.prepare(tokenizer);
         if self.is_answer {
             self.opening = reasoning::opening(tokenizer, &self.tokens[..self.counts.prompt]);
         }
@@ -238,6 +260,16 @@ impl Decoder {
         Limits { tokenizer, vocab_size: self.vocab_size, most_guesses, generated, remaining }
     }
 
+    /// A hook must not see the rows that follow a stop string.
+    fn drop_guesses_from_stop(&mut self, tokenizer: &Tokenizer) {
+        let mut stream = self.stream.clone();
+        let before_stop = self.tokens[self.chosen..].iter().take_while(|&&token| {
+            stream.push(tokenizer, token);
+            stream.stopped_by().is_none()
+        });
+        self.tokens.truncate(self.chosen + before_stop.count());
+    }
+
     /// Turns the next chosen token into text, and says whether it is the last.
     fn hand_out(&mut self, tokenizer: &Tokenizer) -> Option<StopReason> {
         let token = self.tokens[self.handed_out()];
@@ -252,7 +284,8 @@ impl Decoder {
         self.text.extend(self.opening.drain(..));
         self.text.push_str(self.stream.push(tokenizer, token));
         let length = (self.counts.generated == self.max_tokens).then_some(StopReason::Length);
-        self.stream.stopped_by().map(StopReason::StopString).or(length)
+        let end = self.chooser.end().filter(|_| self.handed_out() == self.chosen).map(StopReason::EndToken);
+        self.stream.stopped_by().map(StopReason::StopString).or(end).or(length)
     }
 }
 

@@ -1,5 +1,6 @@
 //! From logits to streamed text, whoever computes the logits.
 
+mod chooser;
 mod decoder;
 mod draft;
 mod options;

@@ -1,8 +1,14 @@
 //! The settings of a generation, and what it reports.
 
+use alloc::sync::Arc;
+
 use quernel_base::prelude::*;
 use quernel_base::setters;
 
+#[cfg(feature = "grammar")]
+use crate::constraint::Constraint;
+use crate::guide::Guide;
+use crate::hook::LogitsHook;
 use crate::sampling::Sampling;
 
 /// How to generate, and when to stop.
@@ -20,15 +26,41 @@ pub struct GenerateOptions {
     /// Whether to guess the next tokens and verify them in one batch: from earlier text, and with a
     /// [`Speculator`](crate::Speculator) if there is one. That changes the speed and never the result. Default true.
     pub draft: bool,
+    /// Keeps the [`Logprobs`](crate::Logprobs) of each token, with so many alternatives. Default `None`.
+    pub logprobs: Option<usize>,
+    /// Changes the logits, after the bias and before the constraint. Default `None`.
+    pub logits_hook: Option<Arc<dyn LogitsHook>>,
+    /// What the text must look like. Default `None`.
+    #[cfg(feature = "grammar")]
+    pub constraint: Option<Constraint>,
 }
 
 impl GenerateOptions {
-    setters!(sampling: Sampling, max_tokens: Some(usize), thinking: Some(bool), draft: bool,);
+    setters!(sampling: Sampling, max_tokens: Some(usize), thinking: Some(bool), draft: bool, logprobs: Some(usize),);
+    #[cfg(feature = "grammar")]
+    setters!(constraint: Some(Constraint),);
+
+    /// Sets [`logits_hook`](field@Self::logits_hook).
+    #[must_use]
+    pub fn logits_hook(self, hook: impl LogitsHook + 'static) -> Self {
+        Self { logits_hook: Some(Arc::new(hook)), ..self }
+    }
 
     /// Sets [`stop`](field@Self::stop).
     #[must_use]
     pub fn stop(self, strings: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { stop: strings.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// What follows a reply through the constraint, if there is one.
+    #[cfg(feature = "grammar")]
+    pub(super) fn guide(&self, is_answer: bool) -> Option<Box<dyn Guide>> {
+        self.constraint.as_ref().map(|constraint| constraint.guide(is_answer))
+    }
+
+    #[cfg(not(feature = "grammar"))]
+    pub(super) fn guide(&self, _is_answer: bool) -> Option<Box<dyn Guide>> {
+        None
     }
 }
 
@@ -40,6 +72,10 @@ impl Default for GenerateOptions {
             stop: Vec::new(),
             thinking: None,
             draft: true,
+            logprobs: None,
+            logits_hook: None,
+            #[cfg(feature = "grammar")]
+            constraint: None,
         }
     }
 }
@@ -48,7 +84,8 @@ impl Default for GenerateOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StopReason {
-    /// The model chose this token, which ends its text or its turn.
+    /// The model chose this token, which ends its text or its turn. If a constraint left nothing else to
+    /// choose, no step was spent on it, and it is not among the reply's tokens.
     EndToken(u32),
     /// The text reached the string at this index of [`GenerateOptions::stop`].
     StopString(usize),

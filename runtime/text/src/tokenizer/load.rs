@@ -93,6 +93,8 @@ impl Tokenizer {
             trim_before,
             trim_after,
             vocabulary,
+            #[cfg(feature = "grammar")]
+            trie: Default::default(),
         })
     }
 }

@@ -10,6 +10,8 @@ mod special;
 mod spelling;
 mod split;
 pub mod token_type;
+#[cfg(feature = "grammar")]
+mod trie;
 mod vocabulary;
 mod wordpiece;
 
@@ -23,6 +25,8 @@ use quernel_base::prelude::*;
 use scheme::Scheme;
 pub use scheme::pre_tokenizer_name;
 use spelling::{SPACE_SIGN, Spelling};
+#[cfg(feature = "grammar")]
+pub(crate) use trie::TokenTrie;
 use vocabulary::{Kind, Vocabulary};
 use wordpiece::WordPiece;
 
@@ -65,6 +69,8 @@ pub struct Tokenizer {
     /// The matched tokens that take the white space before them, and after them. Sorted.
     trim_before: Vec<u32>,
     trim_after: Vec<u32>,
+    #[cfg(feature = "grammar")]
+    trie: std::sync::OnceLock<Result<std::sync::Arc<TokenTrie>, String>>,
 }
 
 /// How the text between matched tokens becomes tokens.

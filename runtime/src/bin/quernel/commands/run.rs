@@ -45,13 +45,14 @@ pub struct Args {
 
 pub fn main(args: &Args) -> Result {
     args.reply.check(&args.engine)?;
+    let schema = args.reply.read_schema(&args.input)?;
     let prompt = Prompt::open(args)?;
     let reads_stdin = prompt.reads_stdin;
     let mut context = args.text.load(&args.engine, &args.model, !args.raw)?;
     if let Some(path) = &args.reply.draft_model {
         draft::attach(&mut context, path, &args.engine, &args.text.pre_tokenizer)?;
     }
-    let options = args.reply.options(context.model())?;
+    let options = args.reply.options(context.model(), schema)?;
     let prompt = prompt.read(|| Ok(Limit::new(context.model().tokenizer()?, context.capacity())))?;
     if !args.raw && prompt.trim().is_empty() {
         return failed("the prompt is empty; give it after the model, with -f, or on standard input");
@@ -72,7 +73,7 @@ pub fn main(args: &Args) -> Result {
         )),
         error => Err(error.into()),
     })?;
-    let reply = reply::show(generation, asked)?;
+    let reply = reply::show(generation, &options, asked)?;
     messages.extend((!args.raw).then(|| Message::assistant(reply.text)));
     if saved_turns > 1 {
         output::warning("the state file holds a conversation, so it is left as it is; `chat` continues that");

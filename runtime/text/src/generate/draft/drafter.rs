@@ -4,11 +4,14 @@ use core::fmt;
 
 use quernel_base::prelude::*;
 
-use crate::sampler::Sampler;
+use crate::generate::chooser::Chooser;
 use crate::tokenizer::Tokenizer;
 
 /// The most tokens guessed at once.
 pub const MOST_GUESSES: usize = 7;
+
+/// How often a model spells forced text as its tokenizer does.
+const FORCED_CHANCE: f32 = 0.85;
 
 /// Guesses what the model will say. No guess changes the text: a right one saves a step.
 ///
@@ -73,7 +76,7 @@ impl Guess {
 /// The text so far, and the guesses that have been added to it.
 pub struct Draft<'a> {
     tokens: &'a mut Vec<u32>,
-    sampler: &'a mut Sampler,
+    chooser: &'a mut Chooser,
     limits: Limits<'a>,
     /// Where the guesses start.
     chosen: usize,
@@ -91,8 +94,8 @@ pub struct Limits<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub(crate) fn new(tokens: &'a mut Vec<u32>, sampler: &'a mut Sampler, limits: Limits<'a>) -> Self {
-        Self { chosen: tokens.len(), tokens, sampler, limits }
+    pub(crate) fn new(tokens: &'a mut Vec<u32>, chooser: &'a mut Chooser, limits: Limits<'a>) -> Self {
+        Self { chosen: tokens.len(), tokens, chooser, limits }
     }
 
     /// The prompt, the reply so far, and then the guesses.
@@ -105,13 +108,20 @@ impl<'a> Draft<'a> {
         &self.tokens[self.chosen..]
     }
 
-    /// What the reply's sampler would choose next from these logits: with its settings, penalties and suppressed
-    /// tokens, and with the random number that it will draw there. `None` if a logit is not finite.
+    /// What the reply's sampler would choose next from these logits: with its settings, bias, penalties, suppressed
+    /// tokens and constraint, and with the random number that it will draw there. `None` if a logit is not finite.
     pub fn choose(&mut self, logits: &[f32]) -> Option<Guess> {
         let logits = &logits[..logits.len().min(self.limits.vocab_size)];
         let ahead = self.guesses().len();
-        let (token, confidence) = self.sampler.foresee(logits, self.tokens, ahead).ok()?;
+        let (token, confidence) = self.chooser.foresee(logits, self.tokens, ahead)?;
         Some(Guess { token, confidence })
+    }
+
+    /// The next token of any text that the constraint forces. The model may still spell that text otherwise.
+    pub(super) fn forced(&mut self) -> Option<Guess> {
+        let (guesses, last) = (&self.tokens[self.chosen..], *self.tokens.last()?);
+        let token = self.chooser.guide()?.forced_after(guesses, last, self.limits.tokenizer)?;
+        Some(Guess::new(token, FORCED_CHANCE))
     }
 
     pub(super) fn limits(&self) -> &Limits<'a> {
@@ -123,12 +133,18 @@ impl<'a> Draft<'a> {
         self.limits.most_guesses - self.guesses().len()
     }
 
-    /// Adds a guess, and says whether it did. No step follows an end token, so guessing one saves none.
+    /// Adds a guess, and says whether it did. No step follows an end token, so guessing one saves none. Nor
+    /// does one that the constraint forbids, or ends with.
     pub(super) fn push(&mut self, token: u32) -> bool {
         let Limits { tokenizer, vocab_size, .. } = self.limits;
         let is_useful = self.room() > 0 && (token as usize) < vocab_size && !tokenizer.is_end(token);
-        self.tokens.extend(is_useful.then_some(token));
-        is_useful
+        if !is_useful {
+            return false;
+        }
+        self.tokens.push(token);
+        let fits = self.chooser.guide().is_none_or(|guide| guide.goes_on_after(&self.tokens[self.chosen..]));
+        self.tokens.truncate(self.tokens.len() - usize::from(!fits));
+        fits
     }
 
     pub(super) fn keep_guesses(&mut self, count: usize) {

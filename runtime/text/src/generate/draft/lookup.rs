@@ -50,7 +50,9 @@ impl PromptLookup {
     /// Adds the guesses that are likely enough, where nothing is known of what a step costs.
     pub fn extend(&mut self, draft: &mut Draft<'_>) {
         let mut chance = 1.0;
-        while let Some(guess) = self.guess(draft) {
+        while draft.room() > 0
+            && let Some(guess) = draft.forced().or_else(|| self.guess(draft))
+        {
             chance *= guess.confidence;
             if chance < LEAST_CHANCE || !draft.push(guess.token) {
                 break;
@@ -101,7 +103,8 @@ mod tests {
 
     use super::super::drafter::{Limits, MOST_GUESSES};
     use super::*;
-    use crate::{Sampler, Sampling, Tokenizer};
+    use crate::generate::chooser::Chooser;
+    use crate::{GenerateOptions, Tokenizer};
 
     fn guesses_after(tokens: &[u32]) -> Vec<u32> {
         let mut lookup = PromptLookup::new();
@@ -110,8 +113,9 @@ mod tests {
         let tokenizer = &Tokenizer::from_file(&ModelFile::open(path).unwrap()).unwrap();
         let limits =
             Limits { tokenizer, vocab_size: 9999, most_guesses: MOST_GUESSES, generated: 1, remaining: 99 };
-        let (mut tokens, mut sampler) = (tokens.to_vec(), Sampler::new(&Sampling::greedy()).unwrap());
-        let mut draft = Draft::new(&mut tokens, &mut sampler, limits);
+        let mut chooser = Chooser::new(&GenerateOptions::default(), 0, false).unwrap();
+        let mut tokens = tokens.to_vec();
+        let mut draft = Draft::new(&mut tokens, &mut chooser, limits);
         lookup.extend(&mut draft);
         draft.guesses().to_vec()
     }

@@ -8,7 +8,7 @@
 //! if it has lately not paid: rest, but for the probes that its credit covers
 //! else if it is behind: read a part, if this reply's budget covers all and the rest of it is likely to repay that
 //! loop:
-//!     take prompt lookup's guess if that is confident
+//!     take the constraint's guess, or prompt lookup's if that is confident
 //!     else ask the drafter, if its guess is expected to save more than it costs
 //! verify the first n guesses, for the n with the most expected saving less the cost of its step
 //! if that has long been none: verify one, to time such a step again
@@ -206,7 +206,7 @@ impl Speculator {
         let (mut chance, mut hits) = (1.0, 0.0);
         let (mut best, mut first_chance) = ((0, hits), None);
         while draft.room() > 0 {
-            let looked_up = lookup.guess(draft);
+            let looked_up = draft.forced().or_else(|| lookup.guess(draft));
             let asks = looked_up.is_none_or(|guess| guess.confidence < CONFIDENT_LOOKUP)
                 && asked / 2 <= self.hits
                 && (draft.guesses().is_empty() || self.gain(draft, chance * worth) > 0.0)

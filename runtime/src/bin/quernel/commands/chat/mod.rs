@@ -48,11 +48,12 @@ pub struct Args {
 
 pub fn main(args: &Args) -> Result {
     args.reply.check(&args.engine)?;
+    let schema = args.reply.read_schema(&args.input)?;
     let mut context = args.text.load(&args.engine, &args.model, true)?;
     if let Some(path) = &args.reply.draft_model {
         draft::attach(&mut context, path, &args.engine, &args.text.pre_tokenizer)?;
     }
-    let options = args.reply.options(context.model())?;
+    let options = args.reply.options(context.model(), schema)?;
     let mut conversation = Conversation { messages: args.state.load(&mut context)? };
     if let opening @ [_, ..] = &*args.reply.opening() {
         conversation.set_instructions(opening.to_vec());
@@ -258,7 +259,7 @@ impl Chat<'_> {
                     "the context is full: this turn needs at least {needed} tokens of {capacity}; {remedy}"
                 ))
             }
-            generation => reply::show(generation?, asked),
+            generation => reply::show(generation?, &self.options, asked),
         }?;
         if reply.filled_context {
             output::warning(format!("the context is full ({capacity} tokens), so the reply is cut"));
