@@ -100,7 +100,9 @@ impl Task {
 
     fn new_logprobs(&mut self) -> Vec<Logprobs> {
         let decoder = self.job.reply.decoder();
-        let has_end_token = matches!(decoder.stop_reason(), Some(StopReason::EndToken(_)));
+        // A completed constraint stops with an end token that is not among the tokens.
+        let last = decoder.tokens().last();
+        let has_end_token = last.is_some_and(|&last| decoder.stop_reason() == Some(StopReason::EndToken(last)));
         let len = decoder.logprobs().len().saturating_sub(has_end_token.into());
         decoder.logprobs()[replace(&mut self.reported, len)..len].to_vec()
     }
