@@ -93,6 +93,26 @@ impl Embedder {
         self.engine.score(&pairs.iter().map(|pair| pair.each_ref().map(Vec::as_slice)).collect::<Vec<_>>())
     }
 
+    /// How many tokens [`embed`](Self::embed) would evaluate for each text, or [`rerank`](Self::rerank) with
+    /// `query`. Special tokens count, and those that are truncated do not.
+    ///
+    /// # Errors
+    /// [`Error::TextTooLong`] and [`Error::EmptyText`], where those would give them.
+    pub fn count_tokens(&self, query: Option<&str>, texts: &[impl AsRef<str>]) -> Result<Vec<usize>, Error> {
+        let tokenizer = self.model.tokenizer()?;
+        let ((start, end), most, with_query) =
+            (self.special_tokens(tokenizer), self.capacity(), query.is_some());
+        let len = |index, text: &str| self.encode(tokenizer, (index, text), with_query).map(|it| it.len());
+        let special = [start, end, end.filter(|_| with_query)].iter().flatten().count();
+        let fixed = special + query.map_or(Ok(0), |query| len(0, query))?;
+        let count = |(index, text): (usize, &str)| match fixed + len(index, text)? {
+            0 => Err(Error::EmptyText { index }),
+            tokens if tokens <= most || self.truncates => Ok(tokens.min(most)),
+            tokens => Err(Error::TextTooLong { index, tokens, most, with_query }),
+        };
+        texts.iter().map(AsRef::as_ref).enumerate().map(count).collect()
+    }
+
     /// What the model expects before a text, and after it.
     fn special_tokens(&self, tokenizer: &Tokenizer) -> (Option<u32>, Option<u32>) {
         let stated = self.model.file().get("tokenizer.ggml.add_eos_token").and_then(|value| value.as_bool());

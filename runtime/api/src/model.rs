@@ -136,8 +136,7 @@ impl Model {
         self.engine.kernel(tensor)
     }
 
-    /// Refuses an encoder, which has no logits.
-    #[doc(hidden)]
+    /// Refuses an encoder, which has no logits, with [`Error::Encoder`].
     pub fn check_is_decoder(&self) -> Result<(), Error> {
         self.engine.check_is_decoder()
     }

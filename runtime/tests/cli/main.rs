@@ -11,6 +11,8 @@ mod measuring;
 mod overrides;
 mod prepacking;
 mod prompts;
+#[cfg(unix)]
+mod serving;
 mod state;
 mod support;
 mod talking;

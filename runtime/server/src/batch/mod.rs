@@ -51,7 +51,11 @@ struct State {
 }
 
 impl Batcher {
-    pub fn start(model: &Model, speculator: Option<Speculator>, options: &BatchOptions) -> Result<Self, Error> {
+    pub fn start(
+        model: &Model,
+        speculator: Option<Speculator>,
+        options: &BatchOptions,
+    ) -> Result<Self, Error> {
         let capacity = model.sequence(&options.context)?.capacity();
         let (scheduler, shared) = (Scheduler::new(model, speculator, options)?, Arc::<Shared>::default());
         let (theirs, parallel) = (shared.clone(), options.parallel);

@@ -146,9 +146,9 @@ impl Scheduler {
         });
         match sequence {
             Ok(sequence) => self.running.push(Slot::new(order, sequence, pauses)),
-            Err(error) => {
-                self.outcomes.push(Outcome { client: order.client, update: Update::Failed(error.to_string()) })
-            }
+            Err(error) => self
+                .outcomes
+                .push(Outcome { client: order.client, update: Update::Failed(error.to_string()) }),
         }
     }
 
@@ -172,7 +172,9 @@ impl Scheduler {
         let others = self.cache.sequences().chain(self.running.iter().map(|slot| &slot.sequence));
         let parted = others.map(|other| common_start(other.tokens(), tokens)).max();
         let points = job.prompt.branch_points().iter().copied().chain(parted);
-        points.filter(|&point| point >= reusable + LEAST_SHARED && point + LEAST_SHARED <= tokens.len()).collect()
+        points
+            .filter(|&point| point >= reusable + LEAST_SHARED && point + LEAST_SHARED <= tokens.len())
+            .collect()
     }
 }
 

@@ -29,7 +29,15 @@ pub(super) enum Wants {
 
 impl Task {
     pub fn new(Order { job, client }: Order, reused: usize) -> Self {
-        Self { job, wants: Wants::Nothing, client, reused, prompt_scores: Vec::new(), reported: 0, failure: None }
+        Self {
+            job,
+            wants: Wants::Nothing,
+            client,
+            reused,
+            prompt_scores: Vec::new(),
+            reported: 0,
+            failure: None,
+        }
     }
 
     pub fn accept(&mut self, logits: Result<&[f32], Error>) {

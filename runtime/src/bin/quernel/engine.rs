@@ -113,13 +113,7 @@ impl Engine {
     /// A context of the size asked for, or else of `size`, or else of the model's default size.
     pub fn context(&self, model: &Model, size: Option<usize>) -> Result<Context> {
         let context = model.context(&self.context_options(size))?;
-        let (capacity, trained) = (context.capacity(), model.trained_context());
-        if capacity > trained {
-            output::warning(format!(
-                "the context holds {capacity} tokens, but the model was trained on {trained}; past those it may \
-                 talk nonsense"
-            ));
-        }
+        warn_if_untrained(model, context.capacity());
         Ok(context)
     }
 
@@ -129,6 +123,16 @@ impl Engine {
         options.batch = self.batch;
         options.cache_type = self.cache_type;
         options
+    }
+}
+
+pub fn warn_if_untrained(model: &Model, capacity: usize) {
+    let trained = model.trained_context();
+    if capacity > trained {
+        output::warning(format!(
+            "the context holds {capacity} tokens, but the model was trained on {trained}; past those it may talk \
+             nonsense"
+        ));
     }
 }
 

@@ -20,7 +20,7 @@ use clap::{CommandFactory, Parser};
 
 use commands::{
     bench, chat, completions, dump, embed, inspect, list, logits, perplexity, pull, quantize, rerank, rm,
-    run, tokenize,
+    run, serve, tokenize,
 };
 use failure::Failure;
 
@@ -32,6 +32,8 @@ enum Command {
     Run(run::Args),
     /// Hold a conversation
     Chat(chat::Args),
+    /// Serve a model over OpenAI's HTTP API
+    Serve(serve::Args),
     /// Print each text's embedding as a JSON array
     Embed(embed::Args),
     /// Print how well each text answers a query, as a cross-encoder's logit
@@ -66,6 +68,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::main(&args),
         Command::Chat(args) => chat::main(&args),
+        Command::Serve(args) => serve::main(&args),
         Command::Embed(args) => embed::main(&args),
         Command::Rerank(args) => rerank::main(&args),
         Command::Pull(args) => pull::main(&args),

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use quernel::{Constraint, GenerateOptions, Message, Model, Sampler, Sampling};
 
+use crate::draft::DraftArgs;
 use crate::engine::Engine;
 use crate::failure::{Failure, Result, failed};
 use crate::input::{DASH, Input};
@@ -60,12 +61,8 @@ pub struct ReplyArgs {
     /// Ask the model to answer without reasoning
     #[arg(long)]
     no_think: bool,
-    /// Do not guess tokens from earlier text; that changes only the speed
-    #[arg(long)]
-    no_draft: bool,
-    /// A smaller model with the same vocabulary that guesses ahead; that changes only the speed
-    #[arg(long, alias = "model-draft", value_name = "MODEL", conflicts_with = "no_draft")]
-    pub draft_model: Option<PathBuf>,
+    #[command(flatten)]
+    pub draft: DraftArgs,
 }
 
 /// A file that holds JSON.
@@ -88,12 +85,7 @@ fn or_unset<T: FromStr>(text: &str) -> std::result::Result<OrUnset<T>, T::Err> {
 impl ReplyArgs {
     /// Finds bad usage before the model is loaded, or even downloaded.
     pub fn check(&self, engine: &Engine) -> Result {
-        if self.draft_model.is_some() && engine.batch == Some(1) {
-            return Err(Failure::Usage(
-                "--draft-model needs a --batch of at least 2, to verify a guess in the same step as a token"
-                    .into(),
-            ));
-        }
+        self.draft.check(engine)?;
         let sampler = Sampler::new(&self.sampling(Sampling::default()));
         sampler.map(drop).map_err(|error| Failure::Usage(error.to_string()))
     }
@@ -122,7 +114,7 @@ impl ReplyArgs {
         options.max_tokens = self.max_tokens.flatten();
         options.stop = self.stop.clone();
         options.thinking = (self.think || self.no_think).then_some(self.think);
-        options.draft = !self.no_draft;
+        options.draft = self.draft.is_on();
         if let Some(Schema { path, text }) = schema {
             let constraint = Constraint::json_schema(model.tokenizer()?, &text);
             options.constraint =
@@ -153,7 +145,7 @@ impl ReplyArgs {
     }
 }
 
-fn recommended_sampling(model: &Model) -> Sampling {
+pub fn recommended_sampling(model: &Model) -> Sampling {
     for key in OTHER_SAMPLERS {
         if model.file().get(key).and_then(|value| value.as_f32()).is_some_and(|value| value != 0.0) {
             output::warning(format!("the model's `{key}` is not used, since quernel has no such sampler"));

@@ -52,20 +52,33 @@ impl TextArgs {
         // Making a context maps the weights' pages, which takes about as long as building a tokenizer.
         let context = std::thread::scope(|scope| {
             let _ = std::thread::Builder::new().spawn_scoped(scope, || model.tokenizer());
-            let model = match template {
-                Some(template) => model.clone().with_chat_template(template),
-                None if uses_template => with_own_template(model.clone())?,
-                None => model.clone(),
-            };
-            if uses_template {
-                model.chat_template()?.check_for_chat()?;
-            }
+            let model = if uses_template { for_chat(model.clone(), template)? } else { model.clone() };
             engine.context(&model, None)
         });
         // This finds the work done, unless it failed or there was no thread for it.
         model.tokenizer()?;
         context
     }
+
+    /// Loads an encoder, or a decoder with a chat template.
+    pub fn load_any(&self, engine: &Engine, model: &Path) -> Result<Model> {
+        let template = self.template.as_deref().map(read_template).transpose()?;
+        let model = self.pre_tokenizer.apply(engine.load(model)?)?;
+        match model.check_is_decoder() {
+            Err(_) if template.is_none() => Ok(model),
+            Err(error) => Err(error.into()),
+            Ok(()) => for_chat(model, template),
+        }
+    }
+}
+
+fn for_chat(model: Model, template: Option<ChatTemplate>) -> Result<Model> {
+    let model = match template {
+        Some(template) => model.with_chat_template(template),
+        None => with_own_template(model)?,
+    };
+    model.chat_template()?.check_for_chat()?;
+    Ok(model)
 }
 
 fn read_template(path: &Path) -> Result<ChatTemplate> {

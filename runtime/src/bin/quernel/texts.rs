@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use quernel::{CacheType, EmbedOptions, Embedder, Error, Model};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use quernel::{CacheType, EmbedOptions, Embedder, Error, Model, Pooling};
 
 use crate::engine::Engine;
 use crate::failure::{Failure, Result, failed};
@@ -30,6 +31,44 @@ pub struct Texts {
     pre_tokenizer: PreTokenizer,
     #[command(flatten)]
     engine: Engine,
+}
+
+#[derive(clap::Args)]
+pub struct VectorArgs {
+    /// Which hidden states make up an embedding [default: as the model says]
+    #[arg(long, value_name = "WHICH", ignore_case = true, value_parser = pooling())]
+    pooling: Option<Pooling>,
+    /// Scale each embedding to a length of 1 [default: as the model says, or else yes]
+    #[arg(long, overrides_with = "no_normalize")]
+    normalize: bool,
+    /// Leave each embedding its own length
+    #[arg(long, overrides_with = "normalize")]
+    no_normalize: bool,
+}
+
+impl VectorArgs {
+    pub fn apply(&self, options: &mut EmbedOptions) {
+        options.pooling = self.pooling;
+        options.normalize = (self.normalize || self.no_normalize).then_some(self.normalize);
+    }
+}
+
+fn pooling() -> impl TypedValueParser<Value = Pooling> {
+    PossibleValuesParser::new(["mean", "cls", "last"]).map(|name| match &*name.to_lowercase() {
+        "mean" => Pooling::Mean,
+        "cls" => Pooling::First,
+        _ => Pooling::Last,
+    })
+}
+
+pub fn warn_if_no_pooler(model: &Model) {
+    let has = |name| model.file().tensor(name).is_some();
+    if model.architecture() == "bert" && has("cls.output.weight") && !has("cls.weight") {
+        output::warning(
+            "the file lacks BERT's pooler, which llama.cpp's converter drops, so its scores are not the model's own; \
+             give the Hugging Face folder or id instead",
+        );
+    }
 }
 
 pub struct Job<'a> {

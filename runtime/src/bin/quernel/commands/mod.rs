@@ -14,4 +14,5 @@ pub mod quantize;
 pub mod rerank;
 pub mod rm;
 pub mod run;
+pub mod serve;
 pub mod tokenize;

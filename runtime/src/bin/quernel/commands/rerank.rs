@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use crate::engine::MODEL_HELP;
 use crate::failure::Result;
-use crate::output;
-use crate::texts::Texts;
+use crate::texts::{Texts, warn_if_no_pooler};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,12 +18,6 @@ pub struct Args {
 
 pub fn main(args: &Args) -> Result {
     let job = args.texts.open(&args.model, |_| {})?;
-    let (model, has) = (&job.model, |name| job.model.file().tensor(name).is_some());
-    if model.architecture() == "bert" && has("cls.output.weight") && !has("cls.weight") {
-        output::warning(
-            "the file lacks BERT's pooler, which llama.cpp's converter drops, so its scores are not the model's own; \
-             give the Hugging Face folder or id instead",
-        );
-    }
+    warn_if_no_pooler(&job.model);
     job.print_each(|embedder, texts| embedder.rerank(&args.query, texts), serde_json::to_string)
 }

@@ -11,7 +11,7 @@ use crate::input::{self, DASH, Input, Limit, Source};
 use crate::reply_args::ReplyArgs;
 use crate::state::{self, State};
 use crate::text::TextArgs;
-use crate::{draft, output, reply};
+use crate::{output, reply};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,9 +49,8 @@ pub fn main(args: &Args) -> Result {
     let prompt = Prompt::open(args)?;
     let reads_stdin = prompt.reads_stdin;
     let mut context = args.text.load(&args.engine, &args.model, !args.raw)?;
-    if let Some(path) = &args.reply.draft_model {
-        draft::attach(&mut context, path, &args.engine, &args.text.pre_tokenizer)?;
-    }
+    let speculator = args.reply.draft.speculator(context.model(), &args.engine, &args.text.pre_tokenizer)?;
+    context.set_speculator(speculator);
     let options = args.reply.options(context.model(), schema)?;
     let prompt = prompt.read(|| Ok(Limit::new(context.model().tokenizer()?, context.capacity())))?;
     if !args.raw && prompt.trim().is_empty() {

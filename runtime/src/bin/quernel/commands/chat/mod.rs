@@ -17,10 +17,10 @@ use crate::engine::{Engine, MODEL_HELP};
 use crate::failure::{Failure, Result, failed};
 use crate::input::{Input, Limit};
 use crate::output::{self, counted};
+use crate::reply;
 use crate::reply_args::ReplyArgs;
 use crate::state::{self, State};
 use crate::text::TextArgs;
-use crate::{draft, reply};
 
 /// The status of a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -50,9 +50,8 @@ pub fn main(args: &Args) -> Result {
     args.reply.check(&args.engine)?;
     let schema = args.reply.read_schema(&args.input)?;
     let mut context = args.text.load(&args.engine, &args.model, true)?;
-    if let Some(path) = &args.reply.draft_model {
-        draft::attach(&mut context, path, &args.engine, &args.text.pre_tokenizer)?;
-    }
+    let speculator = args.reply.draft.speculator(context.model(), &args.engine, &args.text.pre_tokenizer)?;
+    context.set_speculator(speculator);
     let options = args.reply.options(context.model(), schema)?;
     let mut conversation = Conversation { messages: args.state.load(&mut context)? };
     if let opening @ [_, ..] = &*args.reply.opening() {
