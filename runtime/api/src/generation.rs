@@ -146,7 +146,7 @@ impl<'a> Generation<'a> {
 
     /// Generates until there is text to show, and returns it; or `None` once generation has stopped.
     ///
-    /// A piece is never empty, and holds whole characters and no part of a stop string. Nothing is
+    /// A piece is never empty, and holds whole characters and no part of a stop string. By default nothing is
     /// allocated. The text is the model's own, and may hold control characters.
     ///
     /// # Errors

@@ -13,6 +13,7 @@ mod prepacking;
 mod prompts;
 #[cfg(unix)]
 mod serving;
+mod schemas;
 mod state;
 mod support;
 mod talking;

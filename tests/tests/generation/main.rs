@@ -8,5 +8,6 @@ mod prompts;
 mod quirks;
 mod sharing;
 mod speculation;
+mod steering;
 mod stopping;
 mod support;

@@ -1,6 +1,8 @@
 //! Tokenizers, chat templates and sampling. `scripts/text_fixtures.py` makes the fixtures.
 
 mod chat;
+mod constraints;
+mod logits;
 mod sampler;
 mod special_tokens;
 mod tokenizer;
