@@ -11,9 +11,9 @@ mod measuring;
 mod overrides;
 mod prepacking;
 mod prompts;
+mod schemas;
 #[cfg(unix)]
 mod serving;
-mod schemas;
 mod state;
 mod support;
 mod talking;

@@ -1,5 +1,9 @@
 //! A caller's own changes to the logits.
 
+#[cfg(not(target_has_atomic = "ptr"))]
+pub(crate) use alloc::rc::Rc as Arc;
+#[cfg(target_has_atomic = "ptr")]
+pub(crate) use alloc::sync::Arc;
 use core::fmt;
 use core::panic::RefUnwindSafe;
 

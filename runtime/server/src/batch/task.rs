@@ -110,7 +110,8 @@ impl Task {
         let decoder = self.job.reply.decoder();
         // A completed constraint stops with an end token that is not among the tokens.
         let last = decoder.tokens().last();
-        let has_end_token = last.is_some_and(|&last| decoder.stop_reason() == Some(StopReason::EndToken(last)));
+        let has_end_token =
+            last.is_some_and(|&last| decoder.stop_reason() == Some(StopReason::EndToken(last)));
         let len = decoder.logprobs().len().saturating_sub(has_end_token.into());
         decoder.logprobs()[replace(&mut self.reported, len)..len].to_vec()
     }

@@ -1,14 +1,12 @@
 //! Choosing a reply's tokens: the sampler, with the hook and the constraint before it.
 
-use alloc::sync::Arc;
-
 use quernel_base::error::TokenError;
 use quernel_base::prelude::*;
 
 use super::options::GenerateOptions;
 use crate::adjust::{Filter, find};
 use crate::guide::Guide;
-use crate::hook::LogitsHook;
+use crate::hook::{Arc, LogitsHook};
 use crate::sampler::{History, Sampler};
 use crate::tokenizer::Tokenizer;
 

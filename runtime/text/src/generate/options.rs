@@ -1,14 +1,12 @@
 //! The settings of a generation, and what it reports.
 
-use alloc::sync::Arc;
-
 use quernel_base::prelude::*;
 use quernel_base::setters;
 
 #[cfg(feature = "grammar")]
 use crate::constraint::Constraint;
 use crate::guide::Guide;
-use crate::hook::LogitsHook;
+use crate::hook::{Arc, LogitsHook};
 use crate::sampling::Sampling;
 
 /// How to generate, and when to stop.
