@@ -143,6 +143,7 @@ fn schemas_are_enforced_in_full() {
     let blanks = format!("[1,{}2]", "\n ".repeat(3));
     for (schema, valid, invalid) in [
         (json!({"type": "array"}), "[\n  1, 2\n]", &*blanks),
+        (json!({"pattern": r"^[\x00-\x7f][^\x00]\\a$"}), r#""a\n\\a""#, r#""aaa""#),
         (json!({"$schema": draft, "const": 1}), "1", "2"),
         (json!({"prefixItems": [{"type": "null"}], "additionalItems": true}), "[null]", "[1]"),
         (json!({"items": [true], "allOf": [true], "additionalItems": false}), "[1]", "[1,2]"),
@@ -176,6 +177,8 @@ fn what_cannot_be_enforced_is_refused_by_name() {
         (json!({"$ref": "other.json"}), "`$ref`"),
         (json!({"$ref": "#/$defs/none"}), "does not exist"),
         (json!({"$ref": "#"}), ""),
+        (json!({"enum": ["a\u{1b}b"]}), "control character"),
+        (json!({"pattern": r"[^\x00]a\u{1b}b"}), "control character"),
         (json!({"minProperties": 2}), "`minProperties`"),
         (json!({"const": 9_007_199_254_740_993u64}), "`const`"),
         (json!({"type": "integer", "minimum": 2, "maximum": 1}), "minimum"),

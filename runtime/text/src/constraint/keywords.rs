@@ -27,6 +27,8 @@ const TIME: &str =
 /// Those that llguidance enforces as they are.
 const FORMATS: [&str; 7] = ["duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid"];
 
+const UNWRITABLE: &str = r"cannot be enforced for a control character other than \b, \t, \n, \f and \r";
+
 /// What a keyword's value is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Keyword {
@@ -114,9 +116,18 @@ pub(super) fn checked<'a>(
             return Ok(Some(Cow::Owned((-LARGEST).into())));
         }
         "const" | "enum" | "multipleOf" | "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum"
-            if has_inexact_number(value) =>
+            if has_any(value, is_inexact) =>
         {
             "cannot be enforced for a number of 2^53 or more"
+        }
+        "const" | "enum" if has_any(value, |it| it.as_str().is_some_and(|it| it.contains(is_unwritable))) => {
+            UNWRITABLE
+        }
+        "pattern" if value.as_str().is_some_and(names_unwritable) => UNWRITABLE,
+        "patternProperties"
+            if value.as_object().is_some_and(|it| it.keys().any(|it| names_unwritable(it))) =>
+        {
+            UNWRITABLE
         }
         "multipleOf" if number <= 0.0 => "must be above 0",
         "prefixItems" if has_tuple => "cannot stand beside `items` that is an array",
@@ -174,10 +185,57 @@ fn is_among(item: Option<&Value>, list: &Value) -> bool {
     list.as_array().zip(item).is_some_and(|(list, item)| list.contains(item))
 }
 
-fn has_inexact_number(value: &Value) -> bool {
+/// Whether `is_bad` holds for a number or a string anywhere in `value`.
+fn has_any(value: &Value, is_bad: fn(&Value) -> bool) -> bool {
     match value {
-        Value::Array(items) => items.iter().any(has_inexact_number),
-        Value::Object(fields) => fields.values().any(has_inexact_number),
-        _ => value.as_f64().is_some_and(|number| number.abs() > LARGEST as f64),
+        Value::Array(items) => items.iter().any(|item| has_any(item, is_bad)),
+        Value::Object(fields) => fields.values().any(|field| has_any(field, is_bad)),
+        _ => is_bad(value),
     }
+}
+
+fn is_inexact(value: &Value) -> bool {
+    value.as_f64().is_some_and(|number| number.abs() > LARGEST as f64)
+}
+
+/// Only `\u` could write it, and without that llguidance drops it from a literal.
+fn is_unwritable(c: char) -> bool {
+    c.is_ascii_control() && !matches!(c, '\x08' | '\t' | '\n' | '\x0c' | '\r')
+}
+
+/// Whether a pattern has such a character, or its escape, outside a range or a negated class.
+fn names_unwritable(pattern: &str) -> bool {
+    let (mut rest, mut previous, mut is_negated) = (pattern, ' ', false);
+    while let Some((character, len)) = first_character(rest) {
+        is_negated = rest.starts_with("[^") || is_negated && !rest.starts_with(']');
+        rest = &rest[len..];
+        if is_unwritable(character) && !is_negated && previous != '-' && !rest.starts_with('-') {
+            return true;
+        }
+        previous = character;
+    }
+    false
+}
+
+/// The character that a pattern starts with, perhaps as an escape, and its length there.
+fn first_character(pattern: &str) -> Option<(char, usize)> {
+    let mut characters = pattern.chars();
+    let first = characters.next()?;
+    let Some(escaped) = characters.next().filter(|_| first == '\\') else {
+        return Some((first, first.len_utf8()));
+    };
+    let digits = match escaped {
+        'a' => return Some(('\x07', 2)),
+        'v' => return Some(('\x0b', 2)),
+        'x' | 'u' if pattern[2..].starts_with('{') => {
+            pattern.bytes().take(12).position(|byte| byte == b'}').map(|end| (3..end, end + 1))
+        }
+        'x' => Some((2..4, 4)),
+        'u' => Some((2..6, 6)),
+        _ => None,
+    };
+    let decoded = digits.and_then(|(digits, len)| {
+        Some((char::from_u32(u32::from_str_radix(pattern.get(digits)?, 16).ok()?)?, len))
+    });
+    decoded.or(Some((escaped, 1 + escaped.len_utf8())))
 }
