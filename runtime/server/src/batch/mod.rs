@@ -5,6 +5,8 @@ mod job;
 mod scheduler;
 mod slot;
 mod task;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
