@@ -237,10 +237,9 @@ impl Decoder {
         }
     }
 
-    /// Guesses only as many tokens as fit in a step of `batch`.
-    #[doc(hidden)]
+    /// From now on, guesses only as many tokens as fit in a step of `batch`: none for 1. That changes no result.
     pub fn limit_to_batch(&mut self, batch: usize) {
-        self.most_guesses = MOST_GUESSES.min(batch - 1);
+        self.most_guesses = MOST_GUESSES.min(batch.saturating_sub(1));
     }
 
     /// How many of `tokens` the caller knows of.
