@@ -17,14 +17,16 @@ PHASES = ("prefill", "decode")
 
 @dataclass
 class Figure:
-    """Tokens a second in each round."""
+    """A measurement of each side, in each round."""
 
     ours: list[float]
     theirs: list[float]
 
+    def ratio(self) -> float:
+        return median(a / b for a, b in zip(self.ours, self.theirs, strict=True))
+
     def cells(self) -> str:
-        ratio = median(a / b for a, b in zip(self.ours, self.theirs, strict=True))
-        return f"{median(self.ours):.1f} | {median(self.theirs):.1f} | **{ratio:.2f}x**"
+        return f"{median(self.ours):.1f} | {median(self.theirs):.1f} | **{self.ratio():.2f}x**"
 
 
 def json_from(command: list[str]) -> Any:
