@@ -60,6 +60,8 @@ fn a_parameter_that_cannot_be_honoured_is_named() {
         (json!({"tools": [{"type": "web_search"}]}), "tools[0]"),
         (json!({"tools": [tool("f"), tool("f")]}), "tools"),
         (json!({"chat_template_kwargs": {"messages": []}}), "chat_template_kwargs"),
+        // This model's template has no place for them.
+        (json!({"tools": [tool("f")]}), "tools"),
         (json!({"tool_choice": "required"}), "tool_choice"),
         (json!({"tools": [tool("f")], "tool_choice": tool("g")}), "tool_choice"),
         (json!({"response_format": {"type": "yaml"}}), "response_format.type"),

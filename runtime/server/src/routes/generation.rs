@@ -54,6 +54,11 @@ fn plan_chat(service: &Service, mut fields: Fields, capacity: usize) -> Result<P
             Error::Token(TokenError::InvalidChat { reason }) if reason.contains("template variable") => {
                 "chat_template_kwargs"
             }
+            Error::Token(TokenError::TemplateFailed { reason })
+                if reason.contains("ignores the tools") || reason.contains("leaves out the tool `") =>
+            {
+                "tools"
+            }
             _ => "messages",
         };
         ApiError::from_library(param, error)
