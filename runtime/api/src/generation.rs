@@ -4,12 +4,13 @@ use std::fmt;
 
 use quernel_engine::Error;
 use quernel_text::{
-    Decoder, GenerateOptions, Logprobs, Message, StopReason, TokenCounts, TokenError, Tokenizer,
+    Chat, Decoder, Event, GenerateOptions, Logprobs, Message, Reply, StopReason, TokenCounts, TokenError,
+    Tokenizer,
 };
 
 use crate::cancel::Canceller;
 use crate::context::Context;
-use crate::prompt::common_start;
+use crate::prompt::{Prompt, common_start};
 
 /// A snapshot serves for at least this many tokens before it, even from a state file.
 const SNAPSHOT_REACH: usize = 8;
@@ -45,12 +46,20 @@ impl Context {
         messages: &[Message],
         options: &GenerateOptions,
     ) -> Result<Generation<'_>, Error> {
-        let prompt = self.chat_prompt(messages, options);
-        let lasting = prompt.as_ref().ok().map(|prompt| self.lasting_part(prompt, messages, options));
+        self.reply(&Chat::new(messages), options)
+    }
+
+    /// Like [`answer`](Self::answer), for a chat that may have tools, or a last message to continue. Read it with
+    /// [`Generation::next_event`]. `docs/tools.md` has an example.
+    ///
+    /// # Errors
+    /// As for [`Model::chat_prompt`](crate::Model::chat_prompt) and [`generate`](Self::generate).
+    pub fn reply(&mut self, chat: &Chat, options: &GenerateOptions) -> Result<Generation<'_>, Error> {
+        let prompt = self.prompter(options).prompt(chat);
         let canceller = self.next_answer.take();
         match prompt {
             Err(Error::Cancelled) => Generation::cancelled(self, options),
-            prompt => Generation::start(self, canceller, prompt?, lasting, options, Decoder::answer),
+            prompt => Generation::start(self, canceller, &prompt?, options),
         }
     }
 
@@ -62,7 +71,7 @@ impl Context {
     pub fn complete(&mut self, text: &str, options: &GenerateOptions) -> Result<Generation<'_>, Error> {
         let canceller = self.next_answer.take();
         let prompt = self.plain_prompt(text, Tokenizer::encode)?;
-        Generation::start(self, canceller, prompt, None, options, Decoder::continuation)
+        Generation::start(self, canceller, &Prompt::from_tokens(prompt), options)
     }
 
     /// Evaluates `prompt`, as [`evaluate_prompt`](Self::evaluate_prompt) does, and starts to continue it.
@@ -72,7 +81,7 @@ impl Context {
     /// is out of range, or the model has no usable tokenizer. Being cancelled is a [`StopReason`].
     pub fn generate(&mut self, prompt: &[u32], options: &GenerateOptions) -> Result<Generation<'_>, Error> {
         let canceller = self.next_answer.take();
-        Generation::start(self, canceller, prompt.to_vec(), None, options, Decoder::continuation)
+        Generation::start(self, canceller, &Prompt::from_tokens(prompt.to_vec()), options)
     }
 }
 
@@ -85,31 +94,29 @@ pub struct Generation<'a> {
     context: &'a mut Context,
     /// This answer's own, beside the context's.
     canceller: Option<Canceller>,
-    decoder: Decoder,
+    reply: Reply,
     reused: usize,
 }
 
 impl<'a> Generation<'a> {
-    /// `lasting` is how much of `prompt` the next one is expected to start with, if that is known.
     fn start(
         context: &'a mut Context,
         canceller: Option<Canceller>,
-        prompt: Vec<u32>,
-        lasting: Option<usize>,
+        prompt: &Prompt,
         options: &GenerateOptions,
-        new_decoder: fn(Vec<u32>, usize, &GenerateOptions) -> Result<Decoder, TokenError>,
     ) -> Result<Self, Error> {
         let tokenizer = context.model().tokenizer()?;
-        let mut decoder = new_decoder(prompt.clone(), context.capacity(), options)?;
-        decoder.prepare(tokenizer);
-        decoder.limit_to_batch(context.batch());
-        let held = common_start(context.tokens(), &prompt);
-        context.sequence.set_prompt(&prompt)?;
-        let mut generation = Self { reused: context.sequence.cached(), context, canceller, decoder };
+        let mut reply = prompt.reply(context.capacity(), options)?;
+        reply.decoder_mut().prepare(tokenizer);
+        reply.decoder_mut().limit_to_batch(context.batch());
+        let (lasting, prompt) = (prompt.lasting, prompt.tokens());
+        let held = common_start(context.tokens(), prompt);
+        context.sequence.set_prompt(prompt)?;
+        let mut generation = Self { reused: context.sequence.cached(), context, canceller, reply };
         match lasting.filter(|lasting| lasting + SNAPSHOT_REACH < prompt.len()) {
             None => generation.evaluate()?,
             Some(lasting) => {
-                let outcome = generation.evaluate_with_snapshot_at(lasting, &prompt);
+                let outcome = generation.evaluate_with_snapshot_at(lasting, prompt);
                 if generation.context.tokens().len() < prompt.len() {
                     generation.context.rewind(held);
                 }
@@ -139,9 +146,9 @@ impl<'a> Generation<'a> {
     /// One that was cancelled before it had a prompt, and leaves the context as it is.
     fn cancelled(context: &'a mut Context, options: &GenerateOptions) -> Result<Self, Error> {
         context.canceller.reset();
-        let mut decoder = Decoder::answer(context.tokens().to_vec(), context.capacity(), options)?;
-        decoder.cancel();
-        Ok(Self { reused: context.tokens().len(), context, canceller: None, decoder })
+        let mut reply = Prompt::from_tokens(context.tokens().to_vec()).reply(context.capacity(), options)?;
+        reply.decoder_mut().cancel();
+        Ok(Self { reused: context.tokens().len(), context, canceller: None, reply })
     }
 
     /// Generates until there is text to show, and returns it; or `None` once generation has stopped.
@@ -152,24 +159,43 @@ impl<'a> Generation<'a> {
     /// # Errors
     /// If the logits are not finite, which means that the weights are damaged.
     pub fn next_text(&mut self) -> Result<Option<&str>, Error> {
+        self.generate_until(|reply, tokenizer| reply.decoder_mut().next_text(tokenizer).map(drop))?;
+        Ok(self.reply.decoder().latest_text())
+    }
+
+    /// Like [`next_text`](Self::next_text), but tells text, reasoning and tool calls apart, and allocates. Use one
+    /// or the other for all of a generation.
+    ///
+    /// # Errors
+    /// As for [`next_text`](Self::next_text).
+    pub fn next_event(&mut self) -> Result<Option<Event>, Error> {
+        self.generate_until(Reply::next_event)
+    }
+
+    /// Generates until `take` finds something, or generation stops.
+    fn generate_until<T>(
+        &mut self,
+        take: fn(&mut Reply, &Tokenizer) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
         let model = self.context.model().clone();
         let tokenizer = model.tokenizer()?;
         loop {
             if self.stop_reason().is_none() && self.context.canceller.take_with(self.canceller.as_ref()) {
-                self.decoder.cancel();
+                self.reply.decoder_mut().cancel();
             }
-            if self.decoder.next_text(tokenizer).is_some() || self.stop_reason().is_some() {
-                return Ok(self.decoder.latest_text());
+            let found = take(&mut self.reply, tokenizer);
+            if found.is_some() || self.stop_reason().is_some() {
+                return Ok(found);
             }
             let proposal = match &mut self.context.speculator {
-                Some(speculator) => self.decoder.propose_with(tokenizer, speculator),
-                None => self.decoder.propose(tokenizer),
+                Some(speculator) => self.reply.decoder_mut().propose_with(tokenizer, speculator),
+                None => self.reply.decoder_mut().propose(tokenizer),
             };
             if let Some((tokens, wanted)) = proposal {
                 self.context.sequence.set_tokens(tokens, wanted)?;
                 self.evaluate()?;
                 // A step that was cancelled did not run.
-                if let (Some(speculator), None) = (&mut self.context.speculator, self.decoder.stop_reason()) {
+                if let (None, Some(speculator)) = (self.stop_reason(), &mut self.context.speculator) {
                     speculator.end_step();
                 }
             }
@@ -190,22 +216,22 @@ impl<'a> Generation<'a> {
 
     /// Why generation stopped, once it has.
     pub fn stop_reason(&self) -> Option<StopReason> {
-        self.decoder.stop_reason()
+        self.reply.decoder().stop_reason()
     }
 
     /// The tokens generated so far, with any end token and those that spell a stop string.
     pub fn tokens(&self) -> &[u32] {
-        self.decoder.tokens()
+        self.reply.decoder().tokens()
     }
 
     /// One for each of the [`tokens`](Self::tokens), if [`logprobs`](field@GenerateOptions::logprobs) asks for them.
     pub fn logprobs(&self) -> &[Logprobs] {
-        self.decoder.logprobs()
+        self.reply.decoder().logprobs()
     }
 
     /// How many tokens were evaluated, reused, generated and guessed so far.
     pub fn counts(&self) -> TokenCounts {
-        let mut counts = self.decoder.counts();
+        let mut counts = self.reply.decoder().counts();
         counts.reused = self.reused;
         counts
     }
@@ -217,9 +243,11 @@ impl<'a> Generation<'a> {
 
     /// Gives `take` those logits. Returns false if it was cancelled first.
     fn finish(&mut self, take: fn(&mut Decoder, &[f32]) -> Result<(), TokenError>) -> Result<bool, Error> {
-        match self.context.finish(self.canceller.as_ref(), &mut |logits| Ok(take(&mut self.decoder, logits)?))
+        match self
+            .context
+            .finish(self.canceller.as_ref(), &mut |logits| Ok(take(self.reply.decoder_mut(), logits)?))
         {
-            Err(Error::Cancelled) => self.decoder.cancel(),
+            Err(Error::Cancelled) => self.reply.decoder_mut().cancel(),
             outcome => return outcome.map(|()| true),
         }
         Ok(false)

@@ -19,6 +19,11 @@ pub(crate) struct TextStream {
     hidden: Vec<Range<usize>>,
     at_start: bool,
     stopped_by: Option<usize>,
+    /// Tokens that are shown whatever their kind, and whose places are noted.
+    markers: Vec<u32>,
+    /// Where those start in all the text that is shown, and how long that is with what is held back.
+    marker_starts: Vec<usize>,
+    shown_len: usize,
 }
 
 /// Room for any usual token, so that the buffers do not grow.
@@ -40,11 +45,20 @@ impl TextStream {
             hidden: Vec::with_capacity(longest_stop),
             at_start: starts_text,
             stopped_by: None,
+            markers: Vec::new(),
+            marker_starts: Vec::new(),
+            shown_len: 0,
         }
     }
 
     /// Takes the next token and returns the text that can now be shown, which may be none.
     pub(crate) fn push(&mut self, tokenizer: &Tokenizer, token: u32) -> &str {
+        if self.markers.contains(&token) {
+            self.append(&[], true);
+            self.marker_starts.push(self.shown_len);
+            self.at_start = false;
+            return self.advance(tokenizer.token_bytes(token), "", false);
+        }
         let mut bytes = tokenizer.shown_bytes(token);
         if bytes.is_empty()
             && let Ok(spelling) = str::from_utf8(tokenizer.token_bytes(token))
@@ -67,6 +81,18 @@ impl TextStream {
     /// The index of the stop string that was met, after which the stream returns nothing.
     pub(crate) fn stopped_by(&self) -> Option<usize> {
         self.stopped_by
+    }
+
+    /// Shows these tokens from now on, and notes where, so that a reader can tell them from their spelling.
+    #[cfg(feature = "std")]
+    pub(crate) fn watch(&mut self, markers: Vec<u32>) {
+        self.markers = markers;
+    }
+
+    /// Where watched tokens start in all the text, if that was not yet told. Their text may still be held back.
+    #[cfg(feature = "std")]
+    pub(crate) fn new_marker_starts(&mut self) -> Vec<usize> {
+        core::mem::take(&mut self.marker_starts)
     }
 
     fn advance(&mut self, bytes: &[u8], hidden: &str, is_last: bool) -> &str {
@@ -106,7 +132,7 @@ impl TextStream {
     /// Moves whole characters to `text`, exactly as `String::from_utf8_lossy` reads them.
     fn append(&mut self, bytes: &[u8], is_last: bool) {
         self.partial.extend_from_slice(bytes);
-        let mut read = 0;
+        let (mut read, len_before) = (0, self.text.len());
         for chunk in self.partial.utf8_chunks() {
             self.text.push_str(chunk.valid());
             read += chunk.valid().len();
@@ -119,6 +145,7 @@ impl TextStream {
             }
         }
         self.partial.drain(..read);
+        self.shown_len += self.text.len() - len_before;
     }
 
     /// Where the longest end of the text that begins a stop string starts.

@@ -10,7 +10,8 @@ use minijinja::value::ValueKind;
 use minijinja::{Error, Value};
 
 use super::namespace::Namespace;
-use super::{Message, failure, marks};
+use super::{failure, marks, repr};
+use crate::conversation::{Chat, JsonSize, Message};
 
 /// The bytes of text that one step can copy or compare.
 pub(super) const COPIED: usize = 256;
@@ -59,9 +60,17 @@ impl Size {
 impl Budget {
     /// Real templates look back over all messages from each, or copy all their output at each, so some
     /// allowances are quadratic.
-    pub(super) fn new(messages: &[Message], is_cancelled: IsCancelled) -> Self {
-        let count = messages.len() as u64;
-        let bytes: u64 = messages.iter().map(|message| message.content.len() as u64 + 256).sum();
+    pub(super) fn new(chat: &Chat, json: JsonSize, is_cancelled: IsCancelled) -> Self {
+        let text = |message: &Message| {
+            let fields = [&message.reasoning, &message.tool_call_id, &message.name].into_iter().flatten();
+            let calls = message.tool_calls.iter().flat_map(|call| [&call.id, &call.name]);
+            fields.chain(calls).chain([&message.content]).map(|text| text.len() as u64).sum::<u64>()
+        };
+        let calls: usize = chat.messages.iter().map(|message| message.tool_calls.len()).sum();
+        let count = (chat.messages.len() + chat.tools.len() + calls) as u64;
+        let bytes = chat.messages.iter().map(text).sum::<u64>()
+            + json.text as u64
+            + 256 * (count + json.values as u64);
         let looking_back = count.saturating_mul(50 * count + bytes / 16).min(MAX_LOOKING_BACK);
         let steps = 1_000_000 + 4000 * count + 4 * bytes + looking_back;
         Self {
@@ -186,7 +195,7 @@ impl Budget {
         if value.as_str().is_some() {
             return Ok(value.clone());
         }
-        let text = self.plain(value)?.to_string();
+        let text = repr::to_text(&self.plain(value)?);
         self.take(2 + text.len() / CONVERTED, text.len())?;
         Ok(if value.as_object().is_none() { marks::mark(&text) } else { text }.into())
     }

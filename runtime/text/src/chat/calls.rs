@@ -37,6 +37,12 @@ pub(super) fn call(budget: &Budget, name: &str, args: &[Value], builtin: Builtin
         "map" => run(&plain_where(&|index| index == 1)?),
         "reject" | "rejectattr" | "select" | "selectattr" => run(&plain_where(&|index| index > 0)?),
         "safe" | "string" if args.len() == 1 => budget.admit(builtin(&[budget.text(value)?])?),
+        // These would print any other value as minijinja does, and not as Python does.
+        "capitalize" | "lower" | "title" | "trim" | "upper"
+            if matches!(value.kind(), ValueKind::Number | ValueKind::Seq | ValueKind::Map) =>
+        {
+            call(budget, name, &[&[budget.text(value)?], &args[1..]].concat(), builtin)
+        }
         _ => {
             let plain = plain_where(&|_| true)?;
             let result = run(&plain)?;

@@ -4,7 +4,7 @@ use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Error, Value};
 
 use super::budget::Budget;
-use super::failure;
+use super::{failure, repr};
 
 const MAX_INDENT: usize = 64;
 
@@ -41,7 +41,7 @@ impl Style {
         match value.kind() {
             ValueKind::None => *out += "null",
             ValueKind::Bool => *out += if value.is_true() { "true" } else { "false" },
-            ValueKind::Number => *out += &value.to_string(),
+            ValueKind::Number => *out += &repr::to_text(value),
             ValueKind::String => self.write_string(value, out),
             ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => {
                 self.write_items(budget, value, depth, out)?

@@ -52,6 +52,11 @@ pub(super) fn escape(text: &str) -> Cow<'_, str> {
     text.chars().flat_map(escaped).flatten().collect()
 }
 
+/// Text that has no marks, as it was before [`escape`].
+pub(super) fn unescape(text: &str) -> Cow<'_, str> {
+    if may_be_marked(text) { Rendered::new(text).text.into() } else { text.into() }
+}
+
 pub(super) fn mark(text: &str) -> String {
     text.chars().map(marked).collect()
 }
@@ -132,6 +137,14 @@ impl Rendered {
             }
         }
         Self { text: text + rest, own }
+    }
+
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.text.truncate(len);
+        self.own.retain_mut(|own| {
+            own.end = own.end.min(len);
+            own.start < len
+        });
     }
 
     /// Whether the template wrote all of these bytes.

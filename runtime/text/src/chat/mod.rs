@@ -9,10 +9,14 @@ mod hooks;
 mod json;
 mod marks;
 mod namespace;
+mod omissions;
 mod program;
 mod renderer;
+mod repr;
 mod source;
+mod variables;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -21,7 +25,7 @@ use quernel_base::error::TokenError;
 use quernel_base::keys::{Keys, TypedKeys};
 use quernel_base::setters;
 
-use crate::conversation::{Message, Role};
+use crate::conversation::{Chat, Message, Role};
 use crate::tokenizer::Tokenizer;
 use budget::IsCancelled;
 use program::Program;
@@ -66,16 +70,21 @@ pub struct ChatTemplate {
     source: String,
     /// The source as minijinja reads it. A program borrows this, so each call compiles it again.
     rewritten: String,
+    /// The source of the template that takes its place where there are tools. A fault in it harms no other chat.
+    for_tools: Option<String>,
 }
 
 impl ChatTemplate {
-    /// The template in a model's `ModelFile`.
+    /// The template in a model's `ModelFile`, with the one named `tool_use` for chats that have tools.
     ///
     /// # Errors
     /// [`TokenError::NoTemplate`] if it has none, or as for [`new`](Self::new).
     pub fn from_file(file: &impl Keys) -> Result<Self, TokenError> {
+        let is_given = |source: &&str| !source.trim().is_empty();
         let source = file.optional::<&str>("tokenizer.chat_template")?;
-        Self::new(source.filter(|source| !source.trim().is_empty()).ok_or(TokenError::NoTemplate)?)
+        let template = Self::new(source.filter(is_given).ok_or(TokenError::NoTemplate)?)?;
+        let for_tools = file.value("tokenizer.chat_template.tool_use").and_then(|value| value.as_str());
+        Ok(Self { for_tools: for_tools.filter(is_given).map(String::from), ..template })
     }
 
     /// Compiles a template. The bare name `chatml` stands for [`chatml`](Self::chatml).
@@ -85,7 +94,7 @@ impl ChatTemplate {
     pub fn new(source: &str) -> Result<Self, TokenError> {
         let source = if source.trim() == "chatml" { CHATML } else { source };
         let rewritten = source::rewrite(source).map_err(|reason| TokenError::InvalidTemplate { reason })?;
-        let template = Self { source: source.into(), rewritten };
+        let template = Self { source: source.into(), rewritten, for_tools: None };
         template.compile()?;
         Ok(template)
     }
@@ -107,14 +116,27 @@ impl ChatTemplate {
         messages: &[Message],
         options: ChatOptions,
     ) -> Result<String, TokenError> {
-        Ok(self.renderer(tokenizer, options, Arc::new(|| false))?.render(messages)?.text)
+        self.render_chat(tokenizer, &Chat::new(messages), options)
+    }
+
+    /// Like [`render`](Self::render), with tools and further variables.
+    ///
+    /// # Errors
+    /// [`TokenError::InvalidChat`] if its parts do not go together, or as for [`render`](Self::render).
+    pub fn render_chat(
+        &self,
+        tokenizer: &Tokenizer,
+        chat: &Chat,
+        options: ChatOptions,
+    ) -> Result<String, TokenError> {
+        Ok(self.for_chat(chat)?.renderer(tokenizer, options, Arc::new(|| false))?.render(chat)?.text)
     }
 
     /// The conversation as token ids.
     ///
-    /// Control tokens come only from the template's own text: what spells one, or a part of one, in a message
-    /// stays text. The exception is a marker of thinking in the assistant's message. If the tokenizer wants BOS
-    /// and the template does not start with it, one is added.
+    /// Control tokens, and the markers of tools and of thinking, come only from the template's own text: what
+    /// spells one, or a part of one, in a message stays text. The exception is a marker of thinking in the
+    /// assistant's message. If the tokenizer wants BOS and the template does not start with it, one is added.
     ///
     /// # Errors
     /// [`TokenError::TemplateFailed`] if the template ignores the last question or a system message, unless it
@@ -125,11 +147,38 @@ impl ChatTemplate {
         messages: &[Message],
         options: ChatOptions,
     ) -> Result<Vec<u32>, TokenError> {
-        self.renderer(tokenizer, options, Arc::new(|| false))?.encode(messages)
+        self.encode_chat(tokenizer, &Chat::new(messages), options)
     }
 
-    /// Like [`encode`](Self::encode), but gives `None` soon after `is_cancelled` turns true. That is called at
+    /// Like [`encode`](Self::encode), with tools and further variables, none of which can write a marker.
+    ///
+    /// # Errors
+    /// [`TokenError::TemplateFailed`] if the template leaves out a tool or a tool's result, or as for
+    /// [`encode`](Self::encode) and [`render_chat`](Self::render_chat).
+    pub fn encode_chat(
+        &self,
+        tokenizer: &Tokenizer,
+        chat: &Chat,
+        options: ChatOptions,
+    ) -> Result<Vec<u32>, TokenError> {
+        self.for_chat(chat)?.renderer(tokenizer, options, Arc::new(|| false))?.encode(chat)
+    }
+
+    /// Like [`encode_chat`](Self::encode_chat), but gives `None` soon after `is_cancelled` turns true. That is called at
     /// nearly every step, so it has to be cheap, and once true it has to stay so.
+    #[doc(hidden)]
+    pub fn encode_chat_unless(
+        &self,
+        tokenizer: &Tokenizer,
+        chat: &Chat,
+        options: ChatOptions,
+        is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
+    ) -> Result<Option<Vec<u32>>, TokenError> {
+        let tokens = self.for_chat(chat)?.renderer(tokenizer, options, is_cancelled.clone())?.encode(chat);
+        if is_cancelled() { Ok(None) } else { tokens.map(Some) }
+    }
+
+    /// The same for plain messages.
     #[doc(hidden)]
     pub fn encode_unless(
         &self,
@@ -138,8 +187,7 @@ impl ChatTemplate {
         options: ChatOptions,
         is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
     ) -> Result<Option<Vec<u32>>, TokenError> {
-        let tokens = self.renderer(tokenizer, options, is_cancelled.clone())?.encode(messages);
-        if is_cancelled() { Ok(None) } else { tokens.map(Some) }
+        self.encode_chat_unless(tokenizer, &Chat::new(messages), options, is_cancelled)
     }
 
     /// Whether [`ChatOptions::thinking`] makes a difference to a question.
@@ -154,10 +202,23 @@ impl ChatTemplate {
     /// Refuses the one kind of template that [`encode`](Self::encode) lets leave out a question.
     #[doc(hidden)]
     pub fn check_for_chat(&self) -> Result<(), TokenError> {
-        if renderer::ignores_messages(&self.source) {
-            return Err(renderer::leaves_out(Role::User, "it never reads `messages`"));
+        if omissions::ignores_messages(&self.source) {
+            return Err(omissions::leaves_out(Role::User, "it never reads `messages`"));
         }
         Ok(())
+    }
+
+    /// The Jinja that renders `chat`.
+    pub(crate) fn source_for(&self, chat: &Chat) -> &str {
+        self.tool_source(chat).unwrap_or(&self.source)
+    }
+
+    fn tool_source(&self, chat: &Chat) -> Option<&str> {
+        self.for_tools.as_deref().filter(|_| !chat.tools.is_empty())
+    }
+
+    fn for_chat(&self, chat: &Chat) -> Result<Cow<'_, Self>, TokenError> {
+        self.tool_source(chat).map_or(Ok(Cow::Borrowed(self)), |source| Self::new(source).map(Cow::Owned))
     }
 
     fn compile(&self) -> Result<Program<'_>, TokenError> {

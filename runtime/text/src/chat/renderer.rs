@@ -1,21 +1,31 @@
 //! Gives a conversation to a template, and makes sure of what comes back.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use minijinja::{Value, context};
 use quernel_base::error::TokenError;
 
 use super::budget::{Budget, IsCancelled};
-use super::marks::{self, Rendered};
+use super::marks::Rendered;
 use super::program::Program;
-use super::{ChatOptions, Message, Role, guarded};
+use super::variables::{self, CONTINUE_TAG};
+use super::{ChatOptions, guarded, omissions};
+use crate::conversation::{Chat, Message, Tool, ToolCall};
 use crate::tokenizer::Tokenizer;
 
-/// Texts to put in the place of a message, to see whether that makes a difference.
-const PROBES: [&str; 2] = ["Alpha", "zulu 22."];
 /// A text that is part of no control token.
 const HARMLESS: &str = "\u{f0000}";
+
+/// Markers that a model may know though its template does not spell them, or spells them in pieces.
+#[rustfmt::skip]
+const MARKERS: [&str; 25] = [
+    "<think>", "</think>", "[THINK]", "[/THINK]", "<|channel>", "<channel|>",
+    "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>",
+    "<|tool>", "<tool|>", "<|tool_call>", "<tool_call|>", "<|tool_response>", "<tool_response|>", "<|\"|>",
+    "[TOOL_CALLS]", "[CALL_ID]", "[ARGS]", "[TOOL_RESULTS]", "[TOOL_CONTENT]", "[/TOOL_RESULTS]",
+    "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]",
+];
 
 pub(super) struct Renderer<'a> {
     pub(super) source: &'a str,
@@ -26,17 +36,16 @@ pub(super) struct Renderer<'a> {
 }
 
 impl Renderer<'_> {
-    pub(super) fn encode(&self, messages: &[Message]) -> Result<Vec<u32>, TokenError> {
-        let rendered = self.render(messages)?;
+    pub(super) fn encode(&self, chat: &Chat) -> Result<Vec<u32>, TokenError> {
+        let rendered = self.render(chat)?;
         // All further renderings share one budget.
-        let for_probes = self.budget(messages);
-        if !ignores_messages(self.source)
-            && let Some(role) = self.left_out(messages, &rendered, &for_probes)
-        {
-            return Err(leaves_out(role, &self.why_left_out(role)));
-        }
-        let (mut tokens, has_foreign_control) = self.tokens(&rendered);
-        if has_foreign_control && self.loses_own_control(messages, &for_probes) {
+        let for_probes = self.budget(chat)?;
+        let probe = |chat: &Chat| self.render_on(chat, &for_probes).ok();
+        let opens_turn = self.options.generation_prompt && !chat.continues_last;
+        omissions::check(self.source, chat, opens_turn, &rendered, &probe)?;
+        let (mut tokens, has_foreign_marker) = self.tokens(&rendered);
+        // A marker may lack its marks even where the chat has no part in it. The keys of a mapping have none.
+        if has_foreign_marker && probe(&harmless(chat)).is_some_and(|rendered| self.tokens(&rendered).1) {
             let reason =
                 "it spells a control token in a way that cannot be told from a message's text".into();
             return Err(TokenError::TemplateFailed { reason });
@@ -47,120 +56,67 @@ impl Renderer<'_> {
         Ok(tokens)
     }
 
-    pub(super) fn render(&self, messages: &[Message]) -> Result<Rendered, TokenError> {
-        self.render_with(messages, &self.budget(messages), |index| &messages[index].content)
+    pub(super) fn render(&self, chat: &Chat) -> Result<Rendered, TokenError> {
+        self.render_on(chat, &self.budget(chat)?)
     }
 
-    fn budget(&self, messages: &[Message]) -> Arc<Budget> {
-        Arc::new(Budget::new(messages, self.is_cancelled.clone()))
+    fn budget(&self, chat: &Chat) -> Result<Arc<Budget>, TokenError> {
+        Ok(Arc::new(Budget::new(chat, chat.check()?, self.is_cancelled.clone())))
     }
 
-    /// Renders the roles of `messages`, with the text that `content` gives for each index.
-    fn render_with<'a>(
-        &self,
-        messages: &[Message],
-        budget: &Arc<Budget>,
-        content: impl Fn(usize) -> &'a str,
-    ) -> Result<Rendered, TokenError> {
-        let spell = |token: Option<u32>| {
-            token.map_or(Value::UNDEFINED, |token| {
-                marks::mark(&marks::escape(&String::from_utf8_lossy(self.tokenizer.token_bytes(token))))
-                    .into()
-            })
-        };
-        let turns = messages.iter().enumerate().map(|(index, turn)| {
-            context! { role => marks::mark(turn.role.name()), content => self.content(turn.role, content(index)) }
-        });
-        let variables = context! {
-            messages => turns.collect::<Value>(),
-            tools => (),
-            documents => (),
-            add_generation_prompt => self.options.generation_prompt,
-            enable_thinking => self.options.thinking.map_or(Value::UNDEFINED, Value::from),
-            bos_token => spell(self.tokenizer.bos()),
-            eos_token => spell(self.tokenizer.eos()),
-        };
-        guarded(|| self.program.run(variables, budget))
-            .map_err(|reason| TokenError::TemplateFailed { reason })
-    }
-
-    fn content(&self, role: Role, text: &str) -> Value {
-        let mut text = marks::escape(text);
-        // The model wrote these as tokens, and a reader was shown them.
-        for marker in self.tokenizer.thinking_controls().filter(|_| role == Role::Assistant) {
-            text = text.replace(marker, &marks::mark(marker)).into();
+    fn render_on(&self, chat: &Chat, budget: &Arc<Budget>) -> Result<Rendered, TokenError> {
+        let variables = variables::of(chat, self.tokenizer, self.options);
+        let rendered = guarded(|| self.program.run(variables, budget));
+        match chat.messages.last().filter(|_| chat.continues_last) {
+            Some(last) => rendered.and_then(|rendered| cut_after(&last.content, rendered)),
+            None => rendered,
         }
-        text.into()
+        .map_err(|reason| TokenError::TemplateFailed { reason })
     }
 
-    /// The ids, and whether a control token was spelled but stayed text.
+    /// The ids, and whether a marker was spelled but stayed text.
     fn tokens(&self, rendered: &Rendered) -> (Vec<u32>, bool) {
-        let has_foreign_control = Cell::new(false);
-        let tokens = self.tokenizer.encode_where(&rendered.text, |bytes| {
-            let is_own = rendered.is_own(&bytes);
-            has_foreign_control.set(has_foreign_control.get() || !is_own);
-            is_own
+        let (has_foreign_marker, markers) = (Cell::new(false), RefCell::new(HashMap::new()));
+        let is_marker = |token| *markers.borrow_mut().entry(token).or_insert_with(|| self.is_marker(token));
+        let tokens = self.tokenizer.encode_where(&rendered.text, |token, bytes| {
+            let counts = rendered.is_own(&bytes) || !is_marker(token);
+            has_foreign_marker.set(has_foreign_marker.get() || !counts);
+            counts
         });
-        (tokens, has_foreign_control.get())
+        (tokens, has_foreign_marker.get())
     }
 
-    /// Whether a control token lacks its marks even where no message has a part in it. The keys of a mapping
-    /// have none, for one.
-    fn loses_own_control(&self, messages: &[Message], budget: &Arc<Budget>) -> bool {
-        self.render_with(messages, budget, |_| HARMLESS).is_ok_and(|rendered| self.tokens(&rendered).1)
-    }
-
-    /// The role of a message that must reach the model, but has no effect on what was rendered. Templates may
-    /// leave out earlier turns.
-    fn left_out(&self, messages: &[Message], rendered: &Rendered, budget: &Arc<Budget>) -> Option<Role> {
-        let with_role = |role| {
-            (0..messages.len()).filter(move |&index| {
-                messages[index].role == role && !messages[index].content.trim().is_empty()
-            })
-        };
-        // Some templates put the instructions with the question that is about to be answered.
-        let mut system = with_role(Role::System).filter(|_| self.options.generation_prompt);
-        let needed = [with_role(Role::User).next_back(), system.next(), system.next_back()];
-        let is_left_out = |&index: &usize| {
-            let text = messages[index].content.trim();
-            let is_shown = rendered.foreign().any(|stretch| stretch.contains(text))
-                && messages.iter().filter(|message| message.content.contains(text)).count() == 1;
-            let makes_no_difference =
-                |probe| {
-                    self.render_with(messages, budget, |at| {
-                        if at == index { probe } else { &messages[at].content }
-                    })
-                    .is_ok_and(|other| other.text == rendered.text)
-                };
-            !is_shown && PROBES.into_iter().all(makes_no_difference)
-        };
-        needed.into_iter().flatten().find(is_left_out).map(|index| messages[index].role)
-    }
-
-    fn why_left_out(&self, role: Role) -> String {
-        let source = self.source.trim();
-        let start: String = source.chars().take(40).collect();
-        if source.starts_with("version https://git-lfs") {
-            "it is a Git LFS pointer, and not the file that this stands for".into()
-        } else if !has_tags(source) {
-            format!("it is no Jinja template, but plain text that starts `{start}`")
-        } else if role == Role::System {
-            "it has no place for one there, so put that text in a question".into()
-        } else {
-            "it ignores the messages, or does not take their content as plain text".into()
-        }
+    /// Whether only the template may write this matched token. Other user-defined ones are words or blanks.
+    fn is_marker(&self, token: u32) -> bool {
+        let spelling = str::from_utf8(self.tokenizer.token_bytes(token)).unwrap_or_default();
+        let is_tag = spelling.starts_with(['<', '[']) && spelling.ends_with(['>', ']']);
+        self.tokenizer.is_control(token)
+            || MARKERS.contains(&spelling)
+            || is_tag && self.source.contains(spelling)
     }
 }
 
-pub(super) fn leaves_out(role: Role, cause: &str) -> TokenError {
-    TokenError::TemplateFailed { reason: format!("it leaves out the {} message, since {cause}", role.name()) }
+/// Ends the text where the last message, which has this `content`, does.
+fn cut_after(content: &str, mut rendered: Rendered) -> Result<Rendered, String> {
+    let tag = rendered.text.rfind(CONTINUE_TAG.trim_end()).filter(|_| rendered.text.contains(content.trim()));
+    let (before, after) =
+        rendered.text.split_at(tag.ok_or("it changes or leaves out the message that is to be continued")?);
+    // A template that trimmed the tag would have trimmed the message.
+    rendered.truncate(if after.starts_with(CONTINUE_TAG) { before } else { before.trim_end() }.len());
+    Ok(rendered)
 }
 
-/// Whether `source` is Jinja that never names the messages. A program may render that on purpose.
-pub(super) fn ignores_messages(source: &str) -> bool {
-    has_tags(source) && !source.contains("messages")
-}
-
-fn has_tags(source: &str) -> bool {
-    source.contains("{{") || source.contains("{%")
+/// A chat of the same shape, in which no text is part of a marker.
+fn harmless(chat: &Chat) -> Chat {
+    let call = ToolCall::new("123456789", HARMLESS, Default::default());
+    let messages = chat.messages.iter().map(|message| Message {
+        role: message.role,
+        content: HARMLESS.into(),
+        reasoning: message.reasoning.as_ref().map(|_| HARMLESS.into()),
+        tool_calls: vec![call.clone(); message.tool_calls.len()],
+        tool_call_id: message.tool_call_id.as_ref().map(|_| call.id.clone()),
+        name: None,
+    });
+    let tools = chat.tools.first().map(|_| Tool::stand_in(HARMLESS));
+    Chat::new(Vec::from_iter(messages)).tools(Vec::from_iter(tools)).continues_last(chat.continues_last)
 }

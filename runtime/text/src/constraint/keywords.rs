@@ -94,7 +94,7 @@ impl Keyword {
 
 /// The value that llguidance gets for a keyword of `schema`, `None` if it restricts nothing, or what is wrong with
 /// it. A `format` may become a schema.
-pub(super) fn checked<'a>(
+pub(crate) fn checked<'a>(
     name: &str,
     value: &'a Value,
     schema: &Map<String, Value>,

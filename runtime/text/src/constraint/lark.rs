@@ -12,11 +12,11 @@ const MOST_PARTS: usize = 10_000;
 const LAYOUT: [&str; 4] = ["item_separator", "key_separator", "whitespace_flexible", "whitespace_pattern"];
 
 /// A string that matches just `text`.
-pub(super) fn literal(text: &str) -> String {
+pub(crate) fn literal(text: &str) -> String {
     Value::from(text).to_string().replace('\x7f', "\\u007f")
 }
 
-pub(super) fn regex(pattern: &str) -> Result<String, String> {
+pub(crate) fn regex(pattern: &str) -> Result<String, String> {
     if pattern.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1 {
         return Err("the regular expression ends with a lone backslash".into());
     }

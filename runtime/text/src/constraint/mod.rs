@@ -17,6 +17,8 @@ use serde_json::Value;
 
 use self::cursor::{Cursor, guarded};
 use self::follower::Follower;
+pub(crate) use self::keywords::checked as checked_keyword;
+pub(crate) use self::lark::{literal, regex};
 use crate::guide::Guide;
 use crate::tokenizer::Tokenizer;
 

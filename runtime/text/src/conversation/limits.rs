@@ -1,4 +1,4 @@
-//! How deep and how large a tool's definition, a call's arguments and a template's variables may be.
+//! How deep and how large the JSON of a chat may be: its tools, its calls' arguments and its variables.
 
 use serde_json::{Map, Value};
 
@@ -7,18 +7,20 @@ pub(crate) const MAX_DEPTH: usize = 24;
 const MAX_VALUES: usize = 100_000;
 const MAX_TEXT_BYTES: usize = 4 << 20;
 
-/// The error says what `object` has too much of.
-pub(crate) fn check(object: &Map<String, Value>) -> Result<(), String> {
-    Size::default().add_object(object, 1)
+/// How much JSON was counted so far.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct JsonSize {
+    pub(crate) values: usize,
+    /// The bytes of its keys and strings.
+    pub(crate) text: usize,
 }
 
-#[derive(Default)]
-struct Size {
-    values: usize,
-    text: usize,
-}
+impl JsonSize {
+    /// The error says what there is too much of.
+    pub(crate) fn count(&mut self, object: &Map<String, Value>) -> Result<(), String> {
+        self.add_object(object, 1)
+    }
 
-impl Size {
     fn add_object(&mut self, object: &Map<String, Value>, depth: usize) -> Result<(), String> {
         object.iter().try_for_each(|(key, value)| {
             self.text += key.len();

@@ -8,12 +8,16 @@ use quernel_base::error::TokenError;
 use quernel_base::setters;
 use serde_json::{Map, Value};
 
+pub(crate) use limits::{JsonSize, MAX_DEPTH};
 pub use message::{Message, Role};
 pub use tool::{Tool, ToolCall, ToolChoice};
 
-/// The variables that every template is given.
-const RESERVED: [&str; 6] =
-    ["messages", "tools", "add_generation_prompt", "continue_final_message", "bos_token", "eos_token"];
+/// The variables and functions that every template is given.
+#[rustfmt::skip]
+const RESERVED: [&str; 11] = [
+    "messages", "tools", "add_generation_prompt", "continue_final_message", "bos_token", "eos_token",
+    "dict", "namespace", "raise_exception", "range", "strftime_now",
+];
 
 const MAX_TOOLS: usize = 1024;
 
@@ -56,10 +60,15 @@ impl Chat {
         continues_last: bool,
     );
 
+    /// Whether the reply is to be nothing but calls.
+    pub(crate) fn must_call(&self) -> bool {
+        matches!(self.tool_choice, ToolChoice::Required | ToolChoice::Named(_))
+    }
+
     /// Refuses parts that do not go together, and JSON beyond the limits.
-    pub(crate) fn check(&self) -> Result<(), TokenError> {
-        let checks = [Self::check_tools, Self::check_variables, Self::check_messages];
-        checks.iter().try_for_each(|check| check(self)).map_err(|reason| TokenError::InvalidChat { reason })
+    pub(crate) fn check(&self) -> Result<JsonSize, TokenError> {
+        let size = self.check_tools().and_then(|()| self.check_rendering()).and_then(|()| self.json_size());
+        size.map_err(|reason| TokenError::InvalidChat { reason })
     }
 
     fn check_tools(&self) -> Result<(), String> {
@@ -81,23 +90,24 @@ impl Chat {
         }
     }
 
-    fn check_variables(&self) -> Result<(), String> {
+    fn json_size(&self) -> Result<JsonSize, String> {
+        let tools = self.tools.iter().filter_map(|tool| tool.definition().as_object());
+        let calls = self.messages.iter().flat_map(|message| &message.tool_calls);
+        let mut size = JsonSize::default();
+        for object in tools.chain(calls.map(|call| &call.arguments)).chain([&self.variables]) {
+            size.count(object).map_err(|excess| format!("its tools, calls and variables have {excess}"))?;
+        }
+        Ok(size)
+    }
+
+    fn check_rendering(&self) -> Result<(), String> {
         if let Some(name) = RESERVED.iter().find(|&&name| self.variables.contains_key(name)) {
             return Err(format!("the template variable `{name}` cannot be replaced"));
         }
-        limits::check(&self.variables).map_err(|excess| format!("the template variables have {excess}"))
-    }
-
-    fn check_messages(&self) -> Result<(), String> {
-        for (index, message) in self.messages.iter().enumerate() {
-            if message.role != Role::Assistant && !message.tool_calls.is_empty() {
-                return Err(format!("message {index} has tool calls, but is not the assistant's"));
-            }
-            message
-                .tool_calls
-                .iter()
-                .try_for_each(|call| limits::check(&call.arguments))
-                .map_err(|excess| format!("the arguments of a tool call in message {index} have {excess}"))?;
+        let calls_wrongly =
+            |message: &Message| message.role != Role::Assistant && !message.tool_calls.is_empty();
+        if let Some(index) = self.messages.iter().position(calls_wrongly) {
+            return Err(format!("message {index} has tool calls, but is not the assistant's"));
         }
         let can_go_on = |last: &Message| last.role == Role::Assistant && last.tool_calls.is_empty();
         if self.continues_last && !self.messages.last().is_some_and(can_go_on) {

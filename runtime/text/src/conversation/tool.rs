@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use quernel_base::error::TokenError;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::limits;
+use super::limits::JsonSize;
 
 const MAX_NAME_BYTES: usize = 128;
 
@@ -45,11 +45,29 @@ impl Tool {
     pub fn definition(&self) -> &Value {
         &self.definition
     }
+
+    /// The schema of its arguments, which is null if it has none.
+    pub(crate) fn parameters(&self) -> &Value {
+        &self.definition["function"]["parameters"]
+    }
+
+    /// Whether every call must fit the schema.
+    pub(crate) fn is_strict(&self) -> bool {
+        self.definition["function"]["strict"] == true
+    }
+
+    /// A plain tool, to see what a template does with one.
+    pub(crate) fn stand_in(name: &str) -> Self {
+        let properties = json!({"text": {"type": "string", "description": "A text."}});
+        let parameters = json!({"type": "object", "properties": properties, "required": ["text"]});
+        let function = json!({"name": name, "description": "A tool.", "parameters": parameters});
+        Self { definition: json!({"type": "function", "function": function}).into() }
+    }
 }
 
 fn check(definition: &Value) -> Result<(), String> {
     let (object, function) = (definition.as_object().ok_or("it is no JSON object")?, &definition["function"]);
-    limits::check(object).map_err(|excess| format!("its definition has {excess}"))?;
+    JsonSize::default().count(object).map_err(|excess| format!("its definition has {excess}"))?;
     if definition["type"] != "function" || !function.is_object() {
         return Err(r#"it does not have the form {"type": "function", "function": {...}}"#.into());
     }

@@ -196,7 +196,16 @@ impl Decoder {
 
     /// Stops it, unless it has stopped. [`next_text`](Self::next_text) then releases any text that was held back.
     pub fn cancel(&mut self) {
-        self.stop_reason.get_or_insert(StopReason::Cancelled);
+        self.stop(StopReason::Cancelled);
+    }
+
+    pub(crate) fn stop(&mut self, reason: StopReason) {
+        self.stop_reason.get_or_insert(reason);
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn stream_mut(&mut self) -> &mut TextStream {
+        &mut self.stream
     }
 
     /// Why it stopped, once it has.

@@ -9,3 +9,5 @@ mod reasoning;
 pub use decoder::Decoder;
 pub use draft::{Draft, Drafter, Guess, Speculator, check_draft_vocabulary};
 pub use options::{GenerateOptions, StopReason, TokenCounts};
+#[cfg(feature = "std")]
+pub(crate) use reasoning::{REASONINGS, Reasoning, opening};

@@ -93,6 +93,8 @@ pub enum StopReason {
     ContextFull,
     /// It was cancelled.
     Cancelled,
+    /// It made the one tool call that its chat allows.
+    ToolCall,
 }
 
 /// The tokens that a generation has dealt with.

@@ -94,13 +94,13 @@ enum SpacePrefix {
 impl Tokenizer {
     /// The ids of `text` as it is: no BOS is added, and what spells a control token stays text.
     pub fn encode(&self, text: &str) -> Vec<u32> {
-        self.encode_where(text, |_| false)
+        self.encode_where(text, |token, _| !self.is_control(token))
     }
 
     /// Like [`encode`](Self::encode), but the spelling of a control token, such as `<|im_end|>`, becomes
     /// that token. Use it only on text that you trust.
     pub fn encode_with_controls(&self, text: &str) -> Vec<u32> {
-        self.encode_where(text, |_| true)
+        self.encode_where(text, |_, _| true)
     }
 
     /// The text of `tokens`, without control tokens. Bytes that are not UTF-8 become U+FFFD.
@@ -196,15 +196,20 @@ impl Tokenizer {
         THINKING_MARKERS.contains(&spelling) || is_markup && !self.is_end(token)
     }
 
-    /// The spellings of the control tokens that mark thinking.
+    /// The control or user-defined token that is spelled exactly so.
     #[cfg(feature = "std")]
-    pub(super) fn thinking_controls(&self) -> impl Iterator<Item = &'static str> {
-        let markers = THINKING_MARKERS.into_iter().filter_map(|marker| str::from_utf8(marker).ok());
-        markers.filter(|marker| self.control_token(marker).is_some())
+    pub(super) fn matched_token(&self, spelling: &str) -> Option<u32> {
+        let added = self.added.at_start(&self.vocabulary, spelling.as_bytes()).longest;
+        self.control_token(spelling)
+            .or(added.filter(|&(len, _)| len == spelling.len()).map(|(_, token)| token))
     }
 
-    /// Encodes `text`, parsing the control tokens whose bytes pass `is_trusted`.
-    pub(super) fn encode_where(&self, text: &str, is_trusted: impl Fn(Range<usize>) -> bool) -> Vec<u32> {
+    /// Encodes `text`, matching the control and user-defined tokens that pass `is_trusted` with their bytes.
+    pub(super) fn encode_where(
+        &self,
+        text: &str,
+        is_trusted: impl Fn(u32, Range<usize>) -> bool,
+    ) -> Vec<u32> {
         let mut tokens = Vec::with_capacity(text.len() / 4);
         match &self.method {
             Method::Merging(ranks) => {
@@ -217,7 +222,7 @@ impl Tokenizer {
                 // An added token may show only once capitals and accents are gone.
                 self.match_whole(
                     &pieces.normalize(plain),
-                    |_| false,
+                    |token, _| !self.is_control(token),
                     tokens,
                     |words, tokens| {
                         pieces.encode(&self.vocabulary, words, tokens);
@@ -232,21 +237,22 @@ impl Tokenizer {
     fn match_whole(
         &self,
         text: &str,
-        is_trusted: impl Fn(Range<usize>) -> bool,
+        is_trusted: impl Fn(u32, Range<usize>) -> bool,
         tokens: &mut Vec<u32>,
         mut encode_between: impl FnMut(&str, &mut Vec<u32>),
     ) {
         let (mut done, mut at) = (0, 0);
         while at < text.len() {
             // Matched tokens are whole UTF-8, so they start and end between characters.
-            let longest =
-                |matcher: &Matcher| matcher.at_start(&self.vocabulary, &text.as_bytes()[at..]).longest;
-            let mut control = longest(&self.controls);
-            while let Some((len, _)) = control.filter(|(len, _)| !is_trusted(at..at + len)) {
-                control =
-                    self.controls.at_start(&self.vocabulary, &text.as_bytes()[at..at + len - 1]).longest;
-            }
-            if let Some((len, token)) = control.max(longest(&self.added)) {
+            let longest = |matcher: &Matcher| {
+                let within = |end| matcher.at_start(&self.vocabulary, &text.as_bytes()[at..end]).longest;
+                let mut found = within(text.len());
+                while let Some((len, _)) = found.filter(|&(len, token)| !is_trusted(token, at..at + len)) {
+                    found = within(at + len - 1);
+                }
+                found
+            };
+            if let Some((len, token)) = longest(&self.controls).max(longest(&self.added)) {
                 let is_in = |list: &[u32]| list.binary_search(&token).is_ok();
                 let (before, after) = (&text[done..at], &text[at + len..]);
                 encode_between(if is_in(&self.trim_before) { before.trim_end() } else { before }, tokens);
