@@ -1,8 +1,8 @@
 """Time `quernel serve` with `--no-draft`, in alternating rounds, and print a Markdown table.
 
-`clients` compares the decode speed of several clients together with that of one, and with `llama-batched-bench`
-at whichever setting is fastest. `schema` compares the time per token with a schema and without. Both fail if a reply
-ever changes. A ratio is the median of the rounds' ratios. Nothing else should be running.
+`clients` compares the decode speed of several clients together with that of one, and with
+`llama-batched-bench` at its fastest setting. `schema` compares the time per token with a schema and without.
+Both fail if a reply changes. A ratio is the median of the rounds' ratios. Nothing else should be running.
 """
 
 import argparse
@@ -29,7 +29,7 @@ SCHEMAS = Path(__file__).parents[1] / "server/schemas.json"
 class Reply:
     text: str
     arrivals: list[float]
-    """When each token came. One that holds only part of a character is missed, which understates the speed."""
+    """When each token came. One with only part of a character is missed, which understates the speed."""
 
 
 def ask(server: Server, question: str, settings: dict[str, Any]) -> Reply:

@@ -1,4 +1,4 @@
-"""A reply is the same alone, in a crowd, from the cache and with drafting, and the same as `quernel run`'s."""
+"""A reply is the same alone, in a crowd, from the cache, with drafting, and in `quernel run`."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -115,7 +115,7 @@ def test_with_prompt_lookup(case: Case) -> None:
 
 
 def test_with_a_draft_model(case: Case, tiny: Callable[..., Path], tmp_path: Path) -> None:
-    """A tiny model's draft is a coarser copy, so some guesses are wrong. SmolLM2 is its own, and seldom asked."""
+    """A tiny model's draft is a coarser copy, and often wrong. SmolLM2 is its own, and seldom asked."""
     draft, is_tiny = case.model, case.name != "smollm"
     if is_tiny:
         case, draft = replace(case, model=slow_model(case.name, tmp_path)), tiny(case.name, "q4_0")

@@ -95,7 +95,7 @@ class Client:
             start(connection, REQUESTS[self.pick()])
 
     def leaves_within_the_prompt(self) -> None:
-        """The headers come once it is queued, so it goes from the queue or in one of the prompt's many steps."""
+        """The headers come once it is queued, so it goes from there or in one of the prompt's steps."""
         prompt = self.chance.choices(range(256), k=600)
         with closing(self.server.connect()) as connection:
             start(connection, Request(COMPLETIONS, {**LONG_REPLY, "prompt": prompt}))

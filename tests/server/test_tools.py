@@ -1,4 +1,4 @@
-"""Tool calls and reasoning. SmolLM2-135M never learnt to call tools, so it is shown an example or compelled."""
+"""Tool calls and reasoning. SmolLM2-135M never learnt to call, so it is shown examples or compelled."""
 
 import json
 from collections.abc import Callable
