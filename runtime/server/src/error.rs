@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use quernel_api::{Error, TokenError};
 use serde_json::json;
 
+use crate::batch::{Failure, QueueFull};
 use crate::json::Json;
 
 /// Names and messages may quote a request, and are cut after so many characters.
@@ -118,6 +119,21 @@ impl ApiError {
         };
         json!({"error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}})
             .into()
+    }
+}
+
+impl From<QueueFull> for ApiError {
+    fn from(QueueFull: QueueFull) -> Self {
+        Self::busy("the queue is full")
+    }
+}
+
+impl From<Failure> for ApiError {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Request(message) => Self::new(StatusCode::BAD_REQUEST, "invalid_value", message),
+            Failure::Server(message) => Self::fault(message),
+        }
     }
 }
 

@@ -48,8 +48,8 @@ impl Service {
         let recommended = || Sampling::from_file(model.file()).unwrap_or_default();
         let sampling = options.sampling.clone().unwrap_or_else(recommended);
         Sampler::new(&sampling).map_err(Error::from)?;
-        let ServerOptions { parallel, queue, cache_bytes, .. } = *options;
-        let sizes = BatchOptions { context: options.context.clone(), parallel, queue, cache_bytes };
+        let (&ServerOptions { parallel, cache_bytes, .. }, places) = (options, options.places());
+        let sizes = BatchOptions { context: options.context.clone(), parallel, places, cache_bytes };
         let batcher = match model.check_is_decoder() {
             Ok(()) => Ok(Batcher::start(model, speculator, &sizes)?),
             Err(error) => Err(ApiError::from_library("model", error)),
@@ -61,7 +61,7 @@ impl Service {
             options: options.clone(),
             defaults: GenerateOptions::default().sampling(sampling).draft(options.draft),
             access: Access::new(options)?,
-            embedder: SharedEmbedder::new(model, &options.embedding, options.places())?,
+            embedder: SharedEmbedder::new(model, &options.embedding, places)?,
             stopper: Stopper::new(),
             body_room: Semaphore::new(limits::ALL_BODY_BYTES).into(),
             responses: Mutex::default(),

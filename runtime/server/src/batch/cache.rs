@@ -8,6 +8,9 @@ const MOST_ENTRIES: usize = 128;
 /// An entry is handed over, and not copied, if that loses no more of its tokens than this.
 const SPARE_TOKENS: usize = 8;
 
+/// A KV cache takes up memory for so many tokens at a time.
+const PAGE_TOKENS: usize = 128;
+
 pub(super) struct PromptCache {
     /// The one that was used longest ago comes first.
     entries: Vec<Entry>,
@@ -51,9 +54,9 @@ impl PromptCache {
         Some(fork)
     }
 
-    /// Keeps a sequence whose job has ended, in place of those that it makes needless.
+    /// Keeps a sequence whose job has ended, or as much of it as fits, in place of those that it makes needless.
     pub fn keep(&mut self, sequence: Sequence) {
-        if self.wants(&sequence) {
+        if let Some(sequence) = self.shortened(sequence).filter(|sequence| self.wants(sequence)) {
             let is_part = |old: &Sequence| sequence.reusable(old.tokens()) == old.cached();
             self.entries.retain(|old| old.is_branch_point || !is_part(&old.sequence));
             self.insert(Entry { sequence, is_branch_point: false });
@@ -71,6 +74,16 @@ impl PromptCache {
 
     pub fn clear(&mut self) {
         self.entries.clear();
+    }
+
+    fn shortened(&self, sequence: Sequence) -> Option<Sequence> {
+        if sequence.bytes_used() <= self.budget {
+            return Some(sequence);
+        }
+        let share = self.budget as f64 / sequence.bytes_used() as f64;
+        let len = (sequence.cached() as f64 * share) as usize / PAGE_TOKENS * PAGE_TOKENS;
+        let start = &sequence.tokens()[..len];
+        (sequence.reusable(start) > self.reusable(start)).then(|| sequence.fork_at(len).ok())?
     }
 
     fn wants(&self, sequence: &Sequence) -> bool {

@@ -1,6 +1,6 @@
 //! What the batcher is asked for, and what it reports.
 
-use quernel_api::{Event, Logprobs, Prompt, Reply, StopReason, TokenCounts};
+use quernel_api::{Error, Event, Logprobs, Prompt, Reply, StopReason, TokenCounts, TokenError};
 use tokio::sync::mpsc::UnboundedSender;
 
 /// One reply to generate.
@@ -28,9 +28,30 @@ pub(crate) enum Update {
     /// With the tokens since the last update.
     Event(Event, Vec<Logprobs>),
     /// With the rest of the tokens, other than an end token.
-    Done { reason: StopReason, counts: TokenCounts, logprobs: Vec<Logprobs> },
-    /// Not the request's fault.
-    Failed(String),
+    Done {
+        reason: StopReason,
+        counts: TokenCounts,
+        logprobs: Vec<Logprobs>,
+    },
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Failure {
+    /// What the request asked for has left no token to choose.
+    Request(String),
+    Server(String),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Token(TokenError::InvalidConstraint { .. } | TokenError::AllMasked) => {
+                Self::Request(error.to_string())
+            }
+            _ => Self::Server(error.to_string()),
+        }
+    }
 }
 
 /// A job, with the way to its client. Sending never blocks, and a reply is no longer than a sequence.

@@ -16,14 +16,14 @@ use quernel_api::{ContextOptions, Error, Model, Speculator};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use self::job::Order;
-pub(crate) use self::job::{Job, Stats, Update};
+pub(crate) use self::job::{Failure, Job, Stats, Update};
 use self::scheduler::Scheduler;
 
 pub(crate) struct BatchOptions {
     pub context: ContextOptions,
-    /// The most jobs that share a step, and the most that wait beside those.
+    /// The most jobs that share a step, and the most that run or wait.
     pub parallel: usize,
-    pub queue: usize,
+    pub places: usize,
     /// The memory budget of the prompt cache.
     pub cache_bytes: u64,
 }
@@ -35,7 +35,7 @@ pub(crate) struct Batcher {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
     capacity: usize,
-    most_jobs: usize,
+    places: usize,
 }
 
 #[derive(Default)]
@@ -62,7 +62,7 @@ impl Batcher {
         let (scheduler, shared) = (Scheduler::new(model, speculator, options)?, Arc::<Shared>::default());
         let (theirs, parallel) = (shared.clone(), options.parallel);
         let thread = Some(thread::spawn(move || theirs.run(scheduler, parallel)));
-        Ok(Self { shared, thread, capacity, most_jobs: options.parallel.saturating_add(options.queue) })
+        Ok(Self { shared, thread, capacity, places: options.places })
     }
 
     /// The most tokens in a prompt and its reply.
@@ -73,11 +73,7 @@ impl Batcher {
     /// Queues all of the jobs or none. Dropping a receiver cancels its job.
     pub fn submit(&self, jobs: Vec<Job>) -> Result<Vec<UnboundedReceiver<Update>>, QueueFull> {
         let mut state = self.shared.lock();
-        // An idle server takes any number, or a large request would be told to try again for ever.
-        let held = state.stats.running as usize + state.queue.len();
-        if held > 0 && held + jobs.len() > self.most_jobs {
-            return Err(QueueFull);
-        }
+        self.check_room_in(&state, jobs.len())?;
         self.shared.changed.notify_one();
         let enqueue = |job| {
             let (client, receiver) = unbounded_channel();
@@ -85,6 +81,17 @@ impl Batcher {
             receiver
         };
         Ok(jobs.into_iter().map(enqueue).collect())
+    }
+
+    /// Spares the work of preparing a job that would be refused.
+    pub fn check_room(&self) -> Result<(), QueueFull> {
+        self.check_room_in(&self.shared.lock(), 1)
+    }
+
+    fn check_room_in(&self, state: &State, jobs: usize) -> Result<(), QueueFull> {
+        // An idle server takes any number, or a large request would be told to try again for ever.
+        let held = state.stats.running as usize + state.queue.len();
+        if held > 0 && held + jobs > self.places { Err(QueueFull) } else { Ok(()) }
     }
 
     pub fn stats(&self) -> Stats {

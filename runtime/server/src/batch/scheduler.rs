@@ -23,6 +23,12 @@ use super::task::caught;
 /// While any reply is flowing, a step has room for so many tokens of prompts.
 const PROMPT_PART: usize = 48;
 
+/// A workspace gives each waiting sequence 8 tokens first, so more prompts than these could crowd a reply out.
+const MOST_PROMPTS: usize = PROMPT_PART / 8;
+
+/// While any reply is flowing, no more jobs start in a step once so many tokens may have been copied for them.
+const COPIED_PART: usize = 1024;
+
 /// Up to so many tokens, a step is bound by memory and guesses are nearly free. The running jobs share them.
 const CHEAP_ROWS: usize = 8;
 
@@ -82,16 +88,33 @@ impl Scheduler {
     }
 
     pub fn step(&mut self) {
-        self.end_jobs();
+        let outcome = caught(|| {
+            self.end_jobs();
+            self.start_jobs();
+            self.run_jobs().map(|()| self.end_jobs())
+        });
+        if let Err(failure) = outcome {
+            self.running.iter_mut().for_each(|slot| slot.task.fail(failure.clone()));
+            self.cache.clear();
+            self.end_jobs();
+        }
+    }
+
+    fn is_flowing(&self) -> bool {
+        self.running.iter().any(Slot::is_past_prompt)
+    }
+
+    fn start_jobs(&mut self) {
+        let (first_new, is_flowing) = (self.running.len(), self.is_flowing());
+        self.unstarted.retain(|order| !order.client.is_closed());
         for order in std::mem::take(&mut self.unstarted) {
-            if !order.client.is_closed() {
-                self.try_to_start(order);
+            let copied: usize = self.running[first_new..].iter().map(|slot| slot.sequence.cached()).sum();
+            if is_flowing && copied >= COPIED_PART {
+                self.unstarted.push(order)
+            } else {
+                self.try_to_start(order)
             }
         }
-        if let Err(reason) = caught(|| self.run_jobs()) {
-            self.running.iter_mut().for_each(|slot| slot.task.fail(reason.clone()));
-        }
-        self.end_jobs();
     }
 
     fn end_jobs(&mut self) {
@@ -104,15 +127,20 @@ impl Scheduler {
     }
 
     fn run_jobs(&mut self) -> Result<(), Error> {
-        let (tokenizer, running) = (self.model.tokenizer()?, &mut self.running);
-        let is_flowing = running.iter().any(Slot::is_past_prompt) && running.len() > 1;
+        let (is_flowing, running) = (self.is_flowing(), &mut self.running);
+        let tokenizer = self.model.tokenizer()?;
         let workspace = if is_flowing { &mut self.short_steps } else { &mut self.long_steps };
         let rows = (CHEAP_ROWS.min(workspace.batch()) / running.len().max(1)).max(1);
         let mut speculator = self.speculator.as_mut().filter(|_| running.len() == 1);
         running.iter_mut().for_each(|slot| slot.propose(tokenizer, speculator.as_deref_mut(), rows));
 
+        let mut prompts = 0;
+        let served = running.iter_mut().filter(|slot| {
+            prompts += usize::from(is_flowing && !slot.is_past_prompt());
+            prompts <= MOST_PROMPTS || slot.is_past_prompt()
+        });
         let (mut sequences, mut tasks): (Vec<_>, Vec<_>) =
-            running.iter_mut().map(|slot| (&mut slot.sequence, &mut slot.task)).unzip();
+            served.map(|slot| (&mut slot.sequence, &mut slot.task)).unzip();
         let tokens = workspace.step(&mut sequences, |index, logits| tasks[index].accept(logits));
         speculator.into_iter().for_each(Speculator::end_step);
         self.totals.steps += u64::from(tokens > 0);
@@ -129,8 +157,9 @@ impl Scheduler {
     fn try_to_start(&mut self, order: Order) {
         let shareable = order.job.shareable();
         let from_running = self.running.iter().map(|slot| slot.sequence.reusable(shareable)).zip(0..).max();
-        let from_running = from_running.filter(|&(len, _)| len > self.cache.reusable(shareable));
-        let reusable = from_running.map_or_else(|| self.cache.reusable(shareable), |(len, _)| len);
+        let cached = self.cache.reusable(shareable);
+        let from_running = from_running.filter(|&(len, _)| len > cached);
+        let reusable = from_running.map_or(cached, |(len, _)| len);
         if self.pause_a_leader(shareable, reusable) {
             return self.unstarted.push(order);
         }
@@ -146,9 +175,9 @@ impl Scheduler {
         });
         match sequence {
             Ok(sequence) => self.running.push(Slot::new(order, sequence, pauses)),
-            Err(error) => self
-                .outcomes
-                .push(Outcome { client: order.client, update: Update::Failed(error.to_string()) }),
+            Err(error) => {
+                self.outcomes.push(Outcome { client: order.client, update: Update::Failed(error.into()) })
+            }
         }
     }
 

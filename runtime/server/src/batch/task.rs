@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use quernel_api::{Error, Logprobs, StopReason, TokenCounts, Tokenizer};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::job::{Job, Order, Outcome, Update};
+use super::job::{Failure, Job, Order, Outcome, Update};
 
 pub(super) struct Task {
     pub job: Job,
@@ -16,7 +16,7 @@ pub(super) struct Task {
     prompt_scores: Vec<Logprobs>,
     /// How many of the reply's log-probabilities were sent.
     reported: usize,
-    failure: Option<String>,
+    failure: Option<Failure>,
 }
 
 /// What the logits to come are for.
@@ -73,14 +73,14 @@ impl Task {
     /// Lets an error or a panic end this job and no other.
     pub fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Error>) {
         if self.is_sound()
-            && let Err(reason) = caught(|| work(self))
+            && let Err(failure) = caught(|| work(self))
         {
-            self.fail(reason);
+            self.fail(failure);
         }
     }
 
-    pub fn fail(&mut self, reason: String) {
-        self.failure.get_or_insert(reason);
+    pub fn fail(&mut self, failure: Failure) {
+        self.failure.get_or_insert(failure);
     }
 
     pub fn is_sound(&self) -> bool {
@@ -117,10 +117,10 @@ impl Task {
     }
 }
 
-/// What `work` gives, or its error or panic as a message.
-pub(super) fn caught(work: impl FnOnce() -> Result<(), Error>) -> Result<(), String> {
+/// What `work` gives, with a panic as a failure.
+pub(super) fn caught(work: impl FnOnce() -> Result<(), Error>) -> Result<(), Failure> {
     match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(outcome) => outcome.map_err(|error| error.to_string()),
-        Err(_) => Err("the reply met a fault in quernel".into()),
+        Ok(outcome) => Ok(outcome?),
+        Err(_) => Err(Failure::Server("the reply met a bug in quernel".into())),
     }
 }

@@ -7,7 +7,7 @@ use quernel_api::{
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::scheduler::Scheduler;
-use super::{BatchOptions, Job, Order, Update};
+use super::{BatchOptions, Failure, Job, Order, Update};
 
 /// With a plain KV cache, with convolutions, and with sliding windows.
 const FAMILIES: [&str; 3] = ["llama", "lfm2", "gemma4"];
@@ -37,7 +37,7 @@ struct Client {
     text: String,
     logprobs: Vec<Logprobs>,
     prompt_scores: Vec<Logprobs>,
-    end: Option<Result<TokenCounts, String>>,
+    end: Option<Result<TokenCounts, Failure>>,
 }
 
 impl Client {
@@ -54,7 +54,7 @@ impl Client {
                     self.logprobs.extend(logprobs);
                     self.end = Some(Ok(counts));
                 }
-                Update::Failed(reason) => self.end = Some(Err(reason)),
+                Update::Failed(failure) => self.end = Some(Err(failure)),
             }
         }
         self
@@ -73,7 +73,7 @@ struct Bench {
 impl Bench {
     fn new(model: &Model, cache_bytes: u64) -> Self {
         let context = ContextOptions::default().size(SIZE).batch(64);
-        let options = BatchOptions { context, parallel: 8, queue: 0, cache_bytes };
+        let options = BatchOptions { context, parallel: 8, places: 8, cache_bytes };
         Self { model: model.clone(), scheduler: Scheduler::new(model, None, &options).unwrap() }
     }
 
@@ -231,4 +231,40 @@ fn a_scored_prompt_is_evaluated_whole_even_if_it_is_cached() {
         assert_eq!(client.counts().reused, 0);
         assert!(client.prompt_scores == expected[..len - 1]);
     }
+}
+
+#[test]
+fn the_cache_keeps_the_start_of_a_sequence_that_is_too_large() {
+    let (model, prompt) = (tiny("llama"), tokens(1, 500));
+    let mut bench = Bench::new(&model, 1 << 30);
+    bench.reused(&prompt);
+    let mut bench = Bench::new(&model, bench.scheduler.stats().cache_bytes * 2 / 3);
+    assert_eq!([(); 3].map(|()| bench.reused(&prompt)), [0, 256, 256]);
+}
+
+#[test]
+fn many_prompts_do_not_crowd_a_stream_out() {
+    let mut bench = Bench::new(&tiny("llama"), 0);
+    let options = bench.options(2, 10).draft(false);
+    let mut stream = bench.submit(bench.job(Prompt::from_tokens(tokens(1, 5)), &options));
+    bench.step();
+    let _others: Vec<_> = (2..30).map(|seed| bench.ask(&tokens(seed, 400), 1)).collect();
+    (0..9).for_each(|_| bench.step());
+    assert_eq!(stream.counts().generated, 10);
+}
+
+#[test]
+fn a_job_that_fails_or_panics_takes_no_other_with_it() {
+    let mut bench = Bench::new(&tiny("llama"), 1 << 30);
+    let (prompt, options) = (Prompt::from_tokens(tokens(1, 30)), bench.options(1, 20));
+    let mut alone = bench.ask(prompt.tokens(), 20);
+    bench.finish();
+    let panics = |_: &[u32], generated: &[u32], _: &mut [f32]| assert!(generated.len() < 3);
+    let masks = |_: &[u32], _: &[u32], logits: &mut [f32]| logits.fill(f32::NEG_INFINITY);
+    let all = [options.clone().logits_hook(panics), options.clone(), options.logits_hook(masks)];
+    let [mut panicked, mut sound, mut masked] = all.map(|it| bench.submit(bench.job(prompt.clone(), &it)));
+    bench.finish();
+    assert!(matches!(panicked.read().end, Some(Err(Failure::Server(_)))));
+    assert!(matches!(masked.read().end, Some(Err(Failure::Request(_)))));
+    assert_eq!((sound.counts().generated, &sound.text), (20, &alone.read().text));
 }

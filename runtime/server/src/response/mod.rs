@@ -59,7 +59,7 @@ impl Plan {
     /// Dropping the future, or the body of its response, cancels the jobs.
     pub async fn run(self, service: Arc<Service>) -> Result<Response> {
         let Self { names, settings, jobs, choices } = self;
-        let receivers = service.batcher()?.submit(jobs).map_err(|_| ApiError::busy("the queue is full"))?;
+        let receivers = service.batcher()?.submit(jobs)?;
         let random = |half: u8| RandomState::new().hash_one(half);
         let answer = Answer {
             id: format!("{}-{:016x}{:016x}", names.id, random(0), random(1)),
@@ -91,6 +91,7 @@ impl Answer {
             parts[index].add(update);
         }
         let service = self.service.clone();
+        let is_slow = parts.iter().any(|part| part.logprobs.len() + part.prompt_logprobs.len() > 0);
         let write = move |service: &Service| {
             let tokenizer = service.tokenizer()?;
             let choices =
@@ -98,7 +99,7 @@ impl Answer {
             let choices = Json::array(choices);
             Ok(self.envelope(choices).with("usage", self.progress.usage()).into_response())
         };
-        service.work(write).await
+        if is_slow { service.work(write).await } else { write(&service) }
     }
 
     fn streamed(self) -> Response {

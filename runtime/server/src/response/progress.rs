@@ -88,7 +88,7 @@ impl Progress {
             let Poll::Ready(update) = receiver.poll_recv(context) else { continue };
             let update = update.ok_or_else(ApiError::closing)?;
             match &update {
-                Update::Failed(message) => return Poll::Ready(Err(ApiError::fault(message))),
+                Update::Failed(failure) => return Poll::Ready(Err(failure.clone().into())),
                 Update::Done { counts, .. } => (self.receivers[index], self.counts[index]) = (None, *counts),
                 _ => {}
             }

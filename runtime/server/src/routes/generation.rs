@@ -29,7 +29,9 @@ pub async fn complete(State(service): State<Arc<Service>>, request: Request) -> 
 
 async fn generate(service: Arc<Service>, request: Request, plan: Planner) -> Result<Response> {
     let body = Body::receive(request, &service).await?;
-    let capacity = service.batcher()?.capacity();
+    let batcher = service.batcher()?;
+    batcher.check_room()?;
+    let capacity = batcher.capacity();
     let plan = service.work(move |service| plan(service, body.parse()?, capacity)).await?;
     plan.run(service).await
 }
