@@ -1,11 +1,13 @@
 //! A caller's own changes to the logits.
 
-#[cfg(not(target_has_atomic = "ptr"))]
-pub(crate) use alloc::rc::Rc as Arc;
-#[cfg(target_has_atomic = "ptr")]
-pub(crate) use alloc::sync::Arc;
 use core::fmt;
 use core::panic::RefUnwindSafe;
+
+#[cfg(target_has_atomic = "ptr")]
+pub(crate) type SharedHook = alloc::sync::Arc<dyn LogitsHook>;
+/// There is no `Arc` here, and an `Rc` is neither `Send` nor `Sync`.
+#[cfg(not(target_has_atomic = "ptr"))]
+pub(crate) type SharedHook = &'static dyn LogitsHook;
 
 /// Changes the logits before a token is chosen from them. A closure with the arguments of
 /// [`adjust`](Self::adjust) is one.

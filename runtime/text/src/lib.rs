@@ -26,6 +26,7 @@ mod reply;
 mod sampler;
 mod sampling;
 mod stream;
+mod thinking;
 mod tokenizer;
 
 #[cfg(feature = "std")]

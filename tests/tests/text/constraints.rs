@@ -105,6 +105,35 @@ fn an_answer_may_start_with_the_space_that_it_loses() {
 }
 
 #[test]
+fn an_answer_may_start_with_a_spaced_token_that_is_named_by_id() {
+    let tokenizer = &load("sentencepiece");
+    let spaced = id(tokenizer, " the");
+    for first in ["<[^1]>".into(), format!("<[{spaced}]>"), format!("(<[{spaced}]> | \" x\")")] {
+        let constraint = Constraint::grammar(tokenizer, &format!("start: {first} \" the\"")).unwrap();
+        let mut decoder = start(&constraint, 0);
+        assert_eq!(finish(&mut decoder, tokenizer, &[spaced]).unwrap(), "the the", "{first}");
+        assert_eq!(decoder.tokens(), [spaced; 2], "{first}");
+    }
+    // Text is still matched without the space.
+    let constraint = Constraint::grammar(tokenizer, "start: \" the\" | <[1]> \" the\"").unwrap();
+    assert_eq!(reply(tokenizer, &constraint, 0, &[spaced]), " the");
+}
+
+#[test]
+fn an_end_token_in_a_range_comes_only_last() {
+    let tokenizer = &load("sentencepiece");
+    let end = id(tokenizer, "<|im_end|>");
+    // The parser cannot undo a token of the second.
+    for word in ["word: /a{3}/", "word[max_tokens=9]: /a{3}/"] {
+        let lark = format!("start: word <[^1]>{{20}} \"b\" <[^1]>\n{word}");
+        let mut decoder = start(&Constraint::grammar(tokenizer, &lark).unwrap(), 0);
+        let text = finish(&mut decoder, tokenizer, &[end]).unwrap();
+        assert!(text.starts_with("aaa") && text.ends_with('b'), "{text}");
+        assert_eq!(decoder.tokens().last(), Some(&end));
+    }
+}
+
+#[test]
 fn markers_come_only_by_id_and_end_tokens_only_at_the_end() {
     let tokenizer = &load("sentencepiece");
     let markers = ["<s>", "<think>", "<|im_end|>"].map(|spelling| id(tokenizer, spelling));

@@ -1,6 +1,6 @@
 //! Calls that are enforced, and how that goes with reasoning and the caller's constraint.
 
-use quernel::{Constraint, Event, GenerateOptions, Sampling, StopReason, ToolChoice};
+use quernel::{Constraint, Event, GenerateOptions, Message, Sampling, StopReason, ToolChoice};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -86,6 +86,42 @@ fn reasoning_that_the_prompt_opens_comes_before_what_is_enforced() {
         script.read(&format!("Hm.</think>\n\n{}", QWEN.one)),
         json!([["reasoning", "Hm."], ["weather", arguments()]])
     );
+}
+
+#[test]
+fn free_text_and_reasoning_are_guessed_under_a_grammar() {
+    let text = "The rain in Spain stays mainly in the plain, they say.";
+    let mut chat = chat();
+    chat.tools[0] = strict(&chat.tools[0]);
+    chat.messages.insert(0, Message::system(text));
+    let reasons = with_variables(chat.clone().tool_choice(ToolChoice::Required), json!({"opens": true}));
+    for chat in [chat, reasons] {
+        let script = Script::new(&QWEN.model(Some(4)), &chat, greedy());
+        let tokens = script.tokenizer().encode(text);
+        let script = Script { options: greedy().max_tokens(tokens.len()), ..script };
+        let (_, reply) = script.play(&tokens);
+        assert_eq!(reply.decoder().tokens(), tokens);
+        assert!(reply.decoder().counts().accepted > 0);
+    }
+}
+
+#[test]
+fn json_between_tags_may_hold_their_closing() {
+    let schema = json!({"properties": {"v": {"type": ["array", "object"]}, "w": {"type": "string"}}});
+    let chat = question().tools(vec![tool("f", schema)]).tool_choice(ToolChoice::Required);
+    for (marker_type, value) in
+        [(Some(3), r#"["a</parameter>b"]"#), (None, r#"{"\"</parameter>": "</function></tool_call>\\"}"#)]
+    {
+        let call = format!(
+            "<tool_call>\n<function=f>\n<parameter=v>\n{value}\n</parameter>\n<parameter=w>\n[\"\\\n</parameter>\n\
+            </function>\n</tool_call>"
+        );
+        let arguments = json!({"v": value.parse::<Value>().unwrap(), "w": "[\"\\"});
+        assert_eq!(
+            Script::new(&XML.model(marker_type), &chat, greedy()).read(&call),
+            json!([["f", arguments]])
+        );
+    }
 }
 
 /// A schema for one parameter, and whether a value fits it.

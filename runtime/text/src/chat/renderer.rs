@@ -12,17 +12,18 @@ use super::program::Program;
 use super::variables::{self, CONTINUE_TAG};
 use super::{ChatOptions, guarded, omissions};
 use crate::conversation::{Chat, Message, Tool, ToolCall};
+use crate::thinking::is_thinking_marker;
 use crate::tokenizer::Tokenizer;
+use crate::tokenizer::token_type::TOOL_MARKERS;
 
 /// A text that is part of no control token.
 const HARMLESS: &str = "\u{f0000}";
 
-/// Markers that a model may know though its template does not spell them, or spells them in pieces.
+/// Markers that a model may know though its template does not spell them, or spells them in pieces. So are those
+/// of thinking, and the [`TOOL_MARKERS`].
 #[rustfmt::skip]
-const MARKERS: [&str; 25] = [
-    "<think>", "</think>", "[THINK]", "[/THINK]", "<|channel>", "<channel|>",
-    "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>",
-    "<|tool>", "<tool|>", "<|tool_call>", "<tool_call|>", "<|tool_response>", "<tool_response|>", "<|\"|>",
+const MARKERS: [&str; 14] = [
+    "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>", "<|tool>", "<tool|>",
     "[TOOL_CALLS]", "[CALL_ID]", "[ARGS]", "[TOOL_RESULTS]", "[TOOL_CONTENT]", "[/TOOL_RESULTS]",
     "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]",
 ];
@@ -91,6 +92,8 @@ impl Renderer<'_> {
         let spelling = str::from_utf8(self.tokenizer.token_bytes(token)).unwrap_or_default();
         let is_tag = spelling.starts_with(['<', '[']) && spelling.ends_with(['>', ']']);
         self.tokenizer.is_control(token)
+            || is_thinking_marker(spelling.as_bytes())
+            || TOOL_MARKERS.contains(&spelling)
             || MARKERS.contains(&spelling)
             || is_tag && self.source.contains(spelling)
     }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json};
 
 use super::{ChatOptions, marks};
 use crate::conversation::{Chat, Message, Role, ToolCall};
-use crate::generate::REASONINGS;
+use crate::thinking::REASONINGS;
 use crate::tokenizer::Tokenizer;
 
 /// Follows a message that is to be continued. Some templates look for this very text.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use llguidance::api::TopLevelGrammar;
 use llguidance::earley::{Parser, ParserRecognizer};
-use llguidance::toktrie::{Recognizer, SimpleVob};
+use llguidance::toktrie::{Recognizer, SimpleVob, TokTrie};
 
 use crate::tokenizer::TokenTrie;
 
@@ -83,10 +83,11 @@ impl Cursor {
     }
 
     pub(super) fn mask(&mut self) -> Result<Mask, String> {
-        let slicer = self.trie.factory.slicer();
+        let trie = self.trie.clone();
+        let slicer = trie.factory.slicer();
         let mut allowed = self.parser.compute_bias(&*slicer, b"");
-        if let Some(spaced) = self.trie.spaced.as_ref().filter(|_| self.drops_space) {
-            allowed.sub(spaced);
+        if let Some(spaced) = trie.spaced.as_ref().filter(|_| self.drops_space) {
+            self.keep_named(&mut allowed, spaced);
             allowed.or(&self.parser.compute_bias(&*slicer, b" "));
         }
         let is_accepting = self.parser.is_accepting();
@@ -96,22 +97,54 @@ impl Cursor {
             allowed.disallow_token(token);
         }
         // The grammar may name an end token, but the reply stops there, so it must be the grammar's last.
-        let is_last = |&end: &u32| {
-            let mut after = self.clone();
-            after.advance(end).is_ok() && after.parser.is_accepting()
-        };
-        let ends = self.trie.ends.iter().copied();
-        let last: Vec<u32> =
-            ends.clone().filter(|end| is_accepting || allowed[*end as usize] && is_last(end)).collect();
-        ends.for_each(|end| allowed.disallow_token(end));
+        let mut last = Vec::new();
+        for &end in &trie.ends {
+            if is_accepting || allowed[end as usize] && self.accepts_after(end)? {
+                last.push(end);
+            }
+            allowed.disallow_token(end);
+        }
         let is_complete = is_accepting && allowed.is_zero();
         last.into_iter().for_each(|end| allowed.allow_token(end));
         Ok(Mask { allowed, is_complete })
     }
 
+    /// Of the `spaced` tokens, leaves only those that the grammar names by id, and so takes whatever their text is.
+    fn keep_named(&mut self, allowed: &mut SimpleVob, spaced: &SimpleVob) {
+        speculate(&mut self.parser, |recognizer| {
+            if !recognizer.byte_allowed(TokTrie::SPECIAL_TOKEN_MARKER) {
+                allowed.sub(spaced);
+            } else if recognizer.byte_allowed(b' ') {
+                // Only here can a token have been allowed for either reason.
+                spaced.iter_set_entries(|token| {
+                    allowed
+                        .set(token, allowed[token] && is_named(recognizer, self.trie.tokens(), token as u32));
+                });
+            }
+        });
+    }
+
+    /// Whether the text would be complete with `token`.
+    fn accepts_after(&mut self, token: u32) -> Result<bool, String> {
+        let accepts = |cursor: &mut Self| cursor.advance(token).is_ok() && cursor.parser.is_accepting();
+        if !self.parser.grammar().lexer_spec().can_rollback() {
+            // This copies all that was parsed.
+            return Ok(accepts(&mut self.clone()));
+        }
+        let (len, drops_space) = (self.parser.get_bytes().len(), self.drops_space);
+        let is_accepting = accepts(self);
+        self.check()?;
+        self.drops_space = drops_space;
+        self.parser.rollback(self.parser.get_bytes().len() - len).map_err(|error| error.to_string())?;
+        Ok(is_accepting)
+    }
+
     pub(super) fn advance(&mut self, token: u32) -> Result<(), String> {
-        let bytes = self.trie.tokens().decode_raw(&[token]);
-        let drops_space = !self.trie.hidden[token as usize] && std::mem::take(&mut self.drops_space);
+        let tokens = self.trie.tokens();
+        let bytes = tokens.decode_raw(&[token]);
+        let drops_space = !self.trie.hidden[token as usize]
+            && std::mem::take(&mut self.drops_space)
+            && !speculate(&mut self.parser, |recognizer| is_named(recognizer, tokens, token));
         let seen = bytes.strip_prefix(b" ").filter(|_| drops_space).unwrap_or(&bytes);
         if !seen.is_empty() {
             self.parser.apply_token(seen, token).map_err(|error| error.to_string())?;
@@ -125,13 +158,20 @@ impl Cursor {
         guesses: &[u32],
         explore: impl FnOnce(&mut ParserRecognizer<'_>) -> T,
     ) -> Result<Option<T>, String> {
-        let bytes = self.trie.tokens().decode_raw(guesses);
-        let seen = bytes.strip_prefix(b" ").filter(|_| self.drops_space).unwrap_or(&bytes);
-        let found = self.parser.with_recognizer(|recognizer| {
-            recognizer.trie_started("guesses");
-            let found = seen.iter().all(|&byte| recognizer.try_push_byte(byte)).then(|| explore(recognizer));
-            recognizer.trie_finished();
-            found
+        let (trie, mut drops_space) = (&self.trie, self.drops_space);
+        let found = speculate(&mut self.parser, |recognizer| {
+            for &token in guesses {
+                let text = trie.tokens().token(token);
+                let seen = text.strip_prefix(b" ").filter(|_| drops_space).unwrap_or(text);
+                // As in llguidance, an id counts before a text.
+                let fits = push_all(recognizer, &trie.tokens().decode_as_special(token))
+                    || !text.is_empty() && push_all(recognizer, seen);
+                if !fits {
+                    return None;
+                }
+                drops_space = drops_space && trie.hidden[token as usize];
+            }
+            Some(explore(recognizer))
         });
         self.check().map(|()| found)
     }
@@ -140,6 +180,35 @@ impl Cursor {
         let error = self.parser.get_error();
         error.map_or(Ok(()), |error| Err(format!("it is too complex to follow ({})", error.message())))
     }
+}
+
+/// Lets `work` push bytes, and takes them all back.
+fn speculate<T>(parser: &mut Parser, work: impl FnOnce(&mut ParserRecognizer<'_>) -> T) -> T {
+    parser.with_recognizer(|recognizer| {
+        recognizer.trie_started("speculate");
+        let outcome = work(recognizer);
+        recognizer.trie_finished();
+        outcome
+    })
+}
+
+/// Pushes all the bytes or none.
+fn push_all(recognizer: &mut ParserRecognizer<'_>, bytes: &[u8]) -> bool {
+    let pushed = bytes.iter().take_while(|&&byte| recognizer.try_push_byte(byte)).count();
+    if pushed < bytes.len() {
+        recognizer.pop_bytes(pushed);
+    }
+    pushed == bytes.len()
+}
+
+/// Whether `token` can come next by its id.
+fn is_named(recognizer: &mut ParserRecognizer<'_>, tokens: &TokTrie, token: u32) -> bool {
+    let id = tokens.decode_as_special(token);
+    let fits = push_all(recognizer, &id);
+    if fits {
+        recognizer.pop_bytes(id.len());
+    }
+    fits
 }
 
 /// llguidance's own advice names options that would loosen the schema.

@@ -6,13 +6,13 @@ use quernel_base::prelude::*;
 use super::options::GenerateOptions;
 use crate::adjust::{Filter, find};
 use crate::guide::Guide;
-use crate::hook::{Arc, LogitsHook};
+use crate::hook::SharedHook;
 use crate::sampler::{History, Sampler};
 use crate::tokenizer::Tokenizer;
 
 pub(crate) struct Chooser {
     sampler: Sampler,
-    hook: Option<Arc<dyn LogitsHook>>,
+    hook: Option<SharedHook>,
     guide: Option<Box<dyn Guide>>,
     /// The length of the prompt.
     prompt: usize,
@@ -21,7 +21,12 @@ pub(crate) struct Chooser {
 impl Chooser {
     pub(super) fn new(options: &GenerateOptions, prompt: usize, is_answer: bool) -> Result<Self, TokenError> {
         let sampler = Sampler::new(&options.sampling)?;
-        Ok(Self { sampler, hook: options.logits_hook.clone(), guide: options.guide(is_answer), prompt })
+        Ok(Self {
+            sampler,
+            hook: Clone::clone(&options.logits_hook),
+            guide: options.guide(is_answer),
+            prompt,
+        })
     }
 
     pub(super) fn prepare(&mut self, tokenizer: &Tokenizer) {

@@ -6,7 +6,7 @@ use quernel_base::setters;
 #[cfg(feature = "grammar")]
 use crate::constraint::Constraint;
 use crate::guide::Guide;
-use crate::hook::{Arc, LogitsHook};
+use crate::hook::{LogitsHook, SharedHook};
 use crate::sampling::Sampling;
 
 /// How to generate, and when to stop.
@@ -27,7 +27,7 @@ pub struct GenerateOptions {
     /// Keeps the [`Logprobs`](crate::Logprobs) of each token, with so many alternatives. Default `None`.
     pub logprobs: Option<usize>,
     /// Changes the logits, after the bias and before the constraint. Default `None`.
-    pub logits_hook: Option<Arc<dyn LogitsHook>>,
+    pub logits_hook: Option<SharedHook>,
     /// What the text must look like. Default `None`.
     #[cfg(feature = "grammar")]
     pub constraint: Option<Constraint>,
@@ -39,9 +39,17 @@ impl GenerateOptions {
     setters!(constraint: Some(Constraint),);
 
     /// Sets [`logits_hook`](field@Self::logits_hook).
+    #[cfg(target_has_atomic = "ptr")]
     #[must_use]
     pub fn logits_hook(self, hook: impl LogitsHook + 'static) -> Self {
-        Self { logits_hook: Some(Arc::new(hook)), ..self }
+        Self { logits_hook: Some(alloc::sync::Arc::new(hook)), ..self }
+    }
+
+    /// Sets [`logits_hook`](field@Self::logits_hook), which is a reference on a target without `Arc`.
+    #[cfg(not(target_has_atomic = "ptr"))]
+    #[must_use]
+    pub fn logits_hook(self, hook: &'static dyn LogitsHook) -> Self {
+        Self { logits_hook: Some(hook), ..self }
     }
 
     /// Sets [`stop`](field@Self::stop).

@@ -1,26 +1,9 @@
-//! The markers around reasoning, and reasoning that a chat template opens for the model.
+//! Reasoning that a chat template opens for the model.
 
 use quernel_base::prelude::*;
 
+use crate::thinking::REASONINGS;
 use crate::tokenizer::Tokenizer;
-
-/// How a family of models sets its reasoning apart.
-#[derive(Debug)]
-#[cfg_attr(not(feature = "grammar"), allow(dead_code, reason = "replies and their grammars read the rest"))]
-pub(crate) struct Reasoning {
-    pub(crate) open: &'static str,
-    /// Plain text that belongs to the opening.
-    pub(crate) label: &'static str,
-    pub(crate) close: &'static str,
-    /// What the models write between the reasoning and the answer.
-    pub(crate) gap: &'static str,
-}
-
-pub(crate) static REASONINGS: [Reasoning; 3] = [
-    Reasoning { open: "<think>", label: "", close: "</think>", gap: "\n\n" },
-    Reasoning { open: "[THINK]", label: "", close: "[/THINK]", gap: "" },
-    Reasoning { open: "<|channel>", label: "thought", close: "<channel|>", gap: "" },
-];
 
 /// Enough for an opening and the blanks after it, even at a token for each byte.
 const TAIL: usize = 24;

@@ -52,8 +52,10 @@ impl ReplyFormat {
         }
         let rules = Rules {
             thoughts: Thought::all(tokenizer).filter(|thought| may_open && is_known(thought)).collect(),
-            open_thought: Thought::all(tokenizer)
-                .find(|it| it.is_open_after(&opening) || it.is_open_after(begun)),
+            open_thought: Thought::all(tokenizer).find(|it| match begun.trim() {
+                "" => it.is_open_after(&opening),
+                begun => is_known(it) && it.is_open_after(begun),
+            }),
             continues: !begun.is_empty(),
             is_exact,
             calling,

@@ -5,24 +5,50 @@ use serde_json::{Map, Value};
 use super::syntax::GEMMA_QUOTE;
 use crate::conversation::MAX_DEPTH;
 
-/// The text that is left to read. Each method skips the white space before what it reads.
-pub(super) struct Reader<'a>(pub(super) &'a str);
+/// Each method skips the white space before what it reads.
+pub(super) struct Reader<'a> {
+    /// The text that is left to read.
+    pub(super) rest: &'a str,
+    /// How many bytes are left where each marker starts. Sorted. Anywhere else, its spelling is plain text.
+    markers: &'a [usize],
+    /// Whether it has met a number that is too large, or a value that is nested too deeply.
+    pub(super) is_past_limit: bool,
+}
 
 impl<'a> Reader<'a> {
+    pub(super) fn new(text: &'a str, markers: &'a [usize]) -> Self {
+        Self { rest: text, markers, is_past_limit: false }
+    }
+
     pub(super) fn is_at_end(&self) -> bool {
-        self.0.trim_start().is_empty()
+        self.rest.trim_start().is_empty()
     }
 
     pub(super) fn expect(&mut self, text: &str) -> Option<()> {
-        self.0 = self.0.trim_start().strip_prefix(text)?;
+        self.rest = self.rest.trim_start().strip_prefix(text)?;
         Some(())
     }
 
     /// All up to `end`, with its white space. It goes on after `end`.
     pub(super) fn until(&mut self, end: &str) -> Option<&'a str> {
         let text;
-        (text, self.0) = self.0.split_once(end)?;
+        (text, self.rest) = self.rest.split_once(end)?;
         Some(text)
+    }
+
+    /// Like [`until`](Self::until), for a marker.
+    pub(super) fn until_marker(&mut self, marker: &str) -> Option<&'a str> {
+        let (text, rest) = self.rest.split_at(self.find_marker(marker)?);
+        self.rest = &rest[marker.len()..];
+        Some(text)
+    }
+
+    pub(super) fn find_marker(&self, marker: &str) -> Option<usize> {
+        self.rest.match_indices(marker).map(|(at, _)| at).find(|&at| self.has_marker_at(at))
+    }
+
+    fn has_marker_at(&self, at: usize) -> bool {
+        self.markers.binary_search(&(self.rest.len() - at)).is_ok()
     }
 
     /// What `item` reads, between commas, up to `close`.
@@ -50,35 +76,45 @@ impl<'a> Reader<'a> {
 
     /// A value within so many objects and arrays.
     pub(super) fn value(&mut self, depth: usize) -> Option<Value> {
-        self.0 = self.0.trim_start();
+        self.rest = self.rest.trim_start();
         if self.is_at_string() {
             return self.string().map(Value::String);
         }
         for [open, close] in [["{", "}"], ["[", "]"], ["(", ")"]] {
-            if depth < MAX_DEPTH && self.expect(open).is_some() {
+            if self.expect(open).is_some() {
+                self.is_past_limit |= depth >= MAX_DEPTH;
                 return match open {
+                    _ if self.is_past_limit => None,
                     "{" => self.fields(":", close, depth + 1).map(Value::Object),
                     _ => self.list(close, |reader| reader.value(depth + 1)).map(Value::Array),
                 };
             }
         }
-        let rest = self.0.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "+-.".contains(c));
-        let word = &self.0[..self.0.len() - rest.len()];
-        self.0 = rest;
+        let rest = self.rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "+-.".contains(c));
+        let word = &self.rest[..self.rest.len() - rest.len()];
+        self.rest = rest;
         match word {
             "true" | "True" => Some(true.into()),
             "false" | "False" => Some(false.into()),
             "null" | "None" => Some(Value::Null),
-            number => number.parse().ok().map(Value::Number),
+            number => {
+                self.is_past_limit |= number.ends_with(|c: char| c.is_ascii_digit())
+                    && number.parse().is_ok_and(f64::is_infinite);
+                number.parse().ok().map(Value::Number)
+            }
         }
     }
 
     fn is_at_string(&self) -> bool {
-        self.0.starts_with(['"', '\'']) || self.0.starts_with(GEMMA_QUOTE)
+        self.rest.starts_with(['"', '\'']) || self.is_at_gemma_quote()
+    }
+
+    fn is_at_gemma_quote(&self) -> bool {
+        self.rest.starts_with(GEMMA_QUOTE) && self.has_marker_at(0)
     }
 
     fn key(&mut self, sign: &str) -> Option<String> {
-        self.0 = self.0.trim_start();
+        self.rest = self.rest.trim_start();
         if self.is_at_string() {
             return self.string().filter(|_| self.expect(sign).is_some());
         }
@@ -86,8 +122,9 @@ impl<'a> Reader<'a> {
     }
 
     fn string(&mut self) -> Option<String> {
-        if self.expect(GEMMA_QUOTE).is_some() {
-            return self.until(GEMMA_QUOTE).map(String::from);
+        if self.is_at_gemma_quote() {
+            self.expect(GEMMA_QUOTE)?;
+            return self.until_marker(GEMMA_QUOTE).map(String::from);
         }
         let (quote, mut text) = (self.next()?, String::new());
         loop {
@@ -95,7 +132,8 @@ impl<'a> Reader<'a> {
                 '\\' => self.escape(&mut text)?,
                 // LFM's template escapes nothing, so a quote ends a string only where a value can end.
                 c if c == quote
-                    && (self.is_at_end() || self.0.trim_start().starts_with([',', ':', ')', ']', '}'])) =>
+                    && (self.is_at_end()
+                        || self.rest.trim_start().starts_with([',', ':', ')', ']', '}'])) =>
                 {
                     return Some(text);
                 }
@@ -117,7 +155,7 @@ impl<'a> Reader<'a> {
             'u' => {
                 let first = self.hex(4)?;
                 char::from_u32(first).or_else(|| {
-                    self.0 = self.0.strip_prefix("\\u")?;
+                    self.rest = self.rest.strip_prefix("\\u")?;
                     char::decode_utf16([first as u16, self.hex(4)? as u16]).next()?.ok()
                 })?
             }
@@ -136,8 +174,8 @@ impl<'a> Reader<'a> {
     }
 
     fn next(&mut self) -> Option<char> {
-        let c = self.0.chars().next()?;
-        self.0 = &self.0[c.len_utf8()..];
+        let c = self.rest.chars().next()?;
+        self.rest = &self.rest[c.len_utf8()..];
         Some(c)
     }
 }

@@ -9,6 +9,7 @@ use super::event::Event;
 use super::extent::{End, Extent};
 use super::rules::{Calling, Rules, Thought};
 use super::unread::{Seen, Unread};
+use crate::conversation::ToolCall;
 
 #[derive(Debug)]
 enum State {
@@ -105,9 +106,25 @@ impl Parser {
             },
             State::Text => self.text(rules),
             State::Call(extent) => {
-                let calling = rules.calling.as_ref()?;
-                let (start, end) = (extent.start, extent.find_end(&self.unread, calling));
-                self.call(calling, start, end)
+                let (calling, start) = (rules.calling.as_ref()?, extent.start);
+                let parse = |end| calls::parse(calling, &self.unread, start..end, self.calls);
+                let (calls, len) = loop {
+                    match extent.find_end(&self.unread, calling) {
+                        Some(End::Closed(end, len)) => break (parse(end), len),
+                        Some(End::Possible(end, len)) => {
+                            if let Some(calls) = parse(end) {
+                                break (Some(calls), len);
+                            }
+                        }
+                        Some(End::Interrupted(len)) => break (parse(len), len),
+                        None if !self.unread.is_whole => return None,
+                        None => {
+                            let len = self.unread.text.len();
+                            break (self.has_ended_well.then_some(len).and_then(parse), len);
+                        }
+                    }
+                };
+                Some(self.end_call(calling, calls, len))
             }
             State::Done => None,
         }
@@ -166,23 +183,11 @@ impl Parser {
         is_opened.then(|| State::Call(Extent::new(calling.open.spelling.len())))
     }
 
-    /// Ends the call whose body is from `start` on, if it has an `end` or no more will come.
-    fn call(&mut self, calling: &Calling, start: usize, end: Option<End>) -> Option<State> {
-        let text = &self.unread.text;
-        let (body, len) = match end {
-            Some(End::Closed(end, len)) => (Some(&text[start..end]), len),
-            Some(End::Interrupted(len)) => (Some(&text[start..len]), len),
-            None if !self.unread.is_whole => return None,
-            None => {
-                // A stray quote may have hidden the closing marker.
-                let rest = text[start..].trim_end();
-                let closed = calling.syntax.close.and_then(|close| rest.strip_suffix(close));
-                (closed.or(self.has_ended_well.then_some(rest)), text.len())
-            }
-        };
-        let Some(mut calls) = body.and_then(|body| calls::parse(calling, body, self.calls)) else {
+    /// Takes the next `len` bytes as these `calls`, or else as text.
+    fn end_call(&mut self, calling: &Calling, calls: Option<Vec<ToolCall>>, len: usize) -> State {
+        let Some(mut calls) = calls else {
             self.show(len);
-            return Some(State::Text);
+            return State::Text;
         };
         calls.truncate(if calling.is_single { 1 } else { calls.len() });
         self.unread.take(len);
@@ -190,7 +195,7 @@ impl Parser {
         (self.trims, self.has_new_text) = (!self.has_text, false);
         self.calls += calls.len();
         self.events.extend(calls.into_iter().map(Event::ToolCall));
-        Some(if calling.is_single { State::Done } else { State::Text })
+        if calling.is_single { State::Done } else { State::Text }
     }
 
     /// Makes text of the next `len` bytes.

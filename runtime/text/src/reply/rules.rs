@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::syntax::Syntax;
 use super::unread::Marker;
 use crate::conversation::Tool;
-use crate::generate::{REASONINGS, Reasoning};
+use crate::thinking::{REASONINGS, Reasoning};
 use crate::tokenizer::Tokenizer;
 
 /// The default is for plain text.
@@ -49,9 +49,9 @@ impl Thought {
         })
     }
 
-    /// Whether `text` opens it, and does not close it.
+    /// Whether `text` starts by opening it, and does not close it.
     pub(super) fn is_open_after(&self, text: &str) -> bool {
-        text.rfind(&self.open.spelling) > text.rfind(&self.close.spelling)
+        text.trim_start().starts_with(&self.open.spelling) && !text.contains(&self.close.spelling)
     }
 }
 
@@ -63,7 +63,7 @@ pub(super) struct Calling {
     pub(super) close: Option<Marker>,
     /// Whether a call that starts the reply needs no opening.
     pub(super) may_be_bare: bool,
-    inner: Vec<Marker>,
+    pub(super) inner: Vec<Marker>,
     pub(super) tools: HashMap<String, Tool>,
     /// Whether the reply ends with its first call.
     pub(super) is_single: bool,
@@ -94,7 +94,6 @@ impl Calling {
     }
 
     /// One of the markers within a call.
-    #[cfg(feature = "grammar")]
     pub(super) fn inner(&self, spelling: &str) -> Option<&Marker> {
         self.inner.iter().find(|marker| marker.spelling == spelling)
     }

@@ -1,5 +1,7 @@
 //! The text of a reply that is yet to become events, and the markers in it.
 
+use std::ops::Range;
+
 use crate::tokenizer::Tokenizer;
 
 /// Text that opens or closes something. If the vocabulary has a token for it, only that token counts: a model
@@ -62,6 +64,13 @@ impl Unread {
             Seen::Yes | Seen::Maybe if is_spelled() => Seen::No,
             seen => seen,
         }
+    }
+
+    /// How far before the end of `part` each of the `markers` in it starts. Sorted.
+    pub(super) fn distances_to_end(&self, markers: &[Marker], part: Range<usize>) -> Vec<usize> {
+        let places = self.text[part.clone()].char_indices().rev().map(|(at, _)| part.start + at);
+        let starts = places.filter(|&at| markers.iter().any(|marker| self.sees(marker, at) == Seen::Yes));
+        starts.map(|at| part.end - at).collect()
     }
 
     /// The first place where `marker` is or may be, or else the end, and whether it is there.

@@ -30,9 +30,7 @@ pub(crate) use trie::TokenTrie;
 use vocabulary::{Kind, Vocabulary};
 use wordpiece::WordPiece;
 
-/// Tokens around a model's reasoning. They are shown even where a file calls them control tokens.
-const THINKING_MARKERS: [&[u8]; 6] =
-    [b"<think>", b"</think>", b"<|channel>", b"<channel|>", b"[THINK]", b"[/THINK]"];
+use crate::thinking::is_thinking_marker;
 
 /// A model's tokenizer: byte-level BPE, SentencePiece, Gemma 4's or WordPiece.
 ///
@@ -193,7 +191,7 @@ impl Tokenizer {
     fn is_shown_control(&self, token: u32) -> bool {
         let spelling = self.token_bytes(token);
         let is_markup = token_type::is_tool_marker(spelling) || self.promoted.binary_search(&token).is_ok();
-        THINKING_MARKERS.contains(&spelling) || is_markup && !self.is_end(token)
+        is_thinking_marker(spelling) || is_markup && !self.is_end(token)
     }
 
     /// The control or user-defined token that is spelled exactly so.

@@ -8,13 +8,24 @@ use crate::reply::unread::Marker;
 /// Any text, line breaks included.
 pub(super) const ANY: &str = "/(?s:.*)/";
 
-#[derive(Default)]
 pub(super) struct Lark {
     definitions: String,
     names: usize,
+    /// The end tokens, each after a comma.
+    ends: String,
 }
 
 impl Lark {
+    pub(super) fn new(end_tokens: &[u32]) -> Self {
+        let ends = end_tokens.iter().map(|end| format!(",{end}")).collect();
+        Self { definitions: String::new(), names: 0, ends }
+    }
+
+    /// Any token but this one. End tokens are left out, or each would have to be tried at every step.
+    pub(super) fn other_than(&self, token: u32) -> String {
+        format!("<[^{token}{}]>", self.ends)
+    }
+
     /// A name for a rule that is defined later.
     pub(super) fn name(&mut self) -> String {
         self.names += 1;
@@ -41,7 +52,7 @@ impl Lark {
     /// Any text up to the first `marker`, and that.
     pub(super) fn through(&mut self, marker: &Marker) -> String {
         if let Some(token) = marker.token {
-            return format!("<[^{token}]>* <[{token}]>");
+            return format!("{}* <[{token}]>", self.other_than(token));
         }
         let name = self.name();
         self.define(&format!("{name}[lazy]"), &format!("{ANY} {}", literal(&marker.spelling)));

@@ -22,7 +22,7 @@ pub(super) fn for_reply(
     rules: &Rules,
     caller: Option<&Constraint>,
 ) -> Result<Option<Constraint>, TokenError> {
-    let mut lark = Lark::default();
+    let mut lark = Lark::new(tokenizer.end_tokens());
     let thought = rules.open_thought.as_ref().or(rules.thoughts.first());
     let answer = match (&rules.calling, caller) {
         (Some(calling), _) if chat.must_call() => {
@@ -89,7 +89,7 @@ fn text_with_calls(lark: &mut Lark, calling: &Calling, call: &str) -> String {
         return format!("({} | {})", calls::only_calls(calling, call), lark.terminal(&text));
     }
     match open.token {
-        Some(token) => format!("(<[^{token}]> | {} {call})*", marker(open)),
+        Some(token) => format!("({} | {} {call})*", lark.other_than(token), marker(open)),
         None => format!("({} {call})* {}", lark.through(open), lark.terminal(ANY)),
     }
 }
