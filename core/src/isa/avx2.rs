@@ -72,9 +72,9 @@ fn align_stack() {
 }
 
 #[inline(always)]
-pub(super) fn prefetch(address: *const u8) {
+pub(super) fn prefetch<const HINT: i32>(address: *const u8) {
     // SAFETY: this module is compiled only with SSE2, and a prefetch cannot fault.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+    unsafe { _mm_prefetch::<HINT>(address.cast()) }
 }
 
 /// See [`Isa::add_lanes`].
@@ -123,7 +123,12 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
 
     #[inline(always)]
     fn prefetch(self, address: *const u8) {
-        prefetch(address);
+        prefetch::<_MM_HINT_T0>(address);
+    }
+
+    #[inline(always)]
+    fn prefetch_to_l2(self, address: *const u8) {
+        prefetch::<_MM_HINT_T1>(address);
     }
 
     /// Each entry is broadcast as it is loaded, and blended into its lane. On Zen 3 that takes half the time of the

@@ -60,6 +60,7 @@ impl Isa for Avx512 {
     const LEVEL: Level = Level::Avx512;
     const ROOMY: bool = true;
     const BIAS: u8 = 128;
+    const STREAMS_A_FEW: bool = true;
 
     #[inline(always)]
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
@@ -74,7 +75,12 @@ impl Isa for Avx512 {
 
     #[inline(always)]
     fn prefetch(self, address: *const u8) {
-        super::avx2::prefetch(address);
+        super::avx2::prefetch::<_MM_HINT_T0>(address);
+    }
+
+    #[inline(always)]
+    fn prefetch_to_l2(self, address: *const u8) {
+        super::avx2::prefetch::<_MM_HINT_T1>(address);
     }
 
     #[inline(always)]

@@ -72,7 +72,7 @@ pub(crate) trait Isa: Copy {
     const SCALES_AS_IT_WIDENS: bool = false;
     /// Whether [`Self::gather`] is quicker than [`Self::look_up_halves`] and spreading its entries over words.
     const GATHERS: bool = false;
-    /// Whether a few tokens are multiplied as one is, by weights that stay in registers. That quadruples the code of
+    /// Whether a few tokens are multiplied as one is, by weights that stay in registers. That multiplies the code of
     /// that kernel, so it is set only where it was measured to pay.
     const STREAMS_A_FEW: bool = false;
 
@@ -82,6 +82,12 @@ pub(crate) trait Isa: Copy {
     /// Hints that the cache line at `address` will be read soon. Any address will do.
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
+
+    /// Like [`Self::prefetch`], but only as far as L2, where that is known to read memory faster.
+    #[inline(always)]
+    fn prefetch_to_l2(self, address: *const u8) {
+        self.prefetch(address);
+    }
 
     /// Makes the compiler compute `v` here, in order with the other pins, where it would choose a worse order.
     #[inline(always)]

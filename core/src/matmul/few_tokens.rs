@@ -8,14 +8,14 @@
 //!
 //! Memory is the limit, so the arithmetic has to hide behind it:
 //!
-//! - Every run asks for a few more lines, a whole panel ahead. A burst of requests would stall the CPU.
-//! - A panel in file order may have left L1 by its turn, so each span is asked for again: see [`Refetch`].
-//! - One, two and four tokens have code of their own, with their sums in registers. Other counts share a real loop
-//!   over the tokens, with their sums in memory and the run's codes in registers.
+//! - Every run asks for a few more lines in L2, a whole panel ahead. A burst of requests would stall the CPU.
+//! - A panel in file order is read across its rows, so each span is asked for again in L1: see [`Refetch`].
+//! - One token has code of its own, with its sums in registers, as have two and four on AVX2. Other counts share a
+//!   real loop over the tokens, with their sums in memory and the run's codes in registers.
 
-use super::prefetch::Refetch;
+use super::prefetch::{L2Prefetcher, Refetch};
 use super::sums::{BlockSums, Inputs, Scaling};
-use super::{FEW, Panel, Prefetcher, Product, Stored};
+use super::{FEW, Panel, Product, Stored};
 use crate::SPAN;
 use crate::activation::Record;
 use crate::format::unpack::{HasScheme, Sink};
@@ -46,7 +46,7 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>, const MOST: usize>(
     let (row_bytes, span_bytes) = (blocks * P::BLOCK_BYTES / I::LANES, per_span * P::BLOCK_BYTES / I::LANES);
     let first = rows.start / I::LANES * I::LANES;
     let lead = PREFETCH_LEAD + if P::SEQUENTIAL { 0 } else { blocks * P::BLOCK_BYTES };
-    let mut prefetcher = Prefetcher::new(isa, matrix.bytes_of(first..rows.end), lead);
+    let mut prefetcher = L2Prefetcher::new(isa, matrix.bytes_of(first..rows.end), lead);
     let burst_rows = BURST.div_ceil(1 + blocks * P::BLOCK_BYTES) * I::LANES;
     let mut run_scales = [isa.splat(0); SPAN / 16];
 
@@ -112,7 +112,7 @@ struct Multiplier<'a, I: Isa, S> {
     /// Outside, since indexing it by a variable would keep this whole struct out of registers.
     run_scales: &'a mut [I::I; SPAN / 16],
     min_pairs: [[I::I; 1]; SPAN / 32],
-    prefetcher: &'a mut Prefetcher,
+    prefetcher: &'a mut L2Prefetcher,
     refetch: Option<Refetch>,
     /// The bytes of a run in all rows, and of a span in one.
     run_bytes: usize,

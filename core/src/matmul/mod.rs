@@ -106,9 +106,14 @@ pub(crate) fn multiply_panels<'a, I: Isa, P: Panel<'a, I>>(isa: I, product: Prod
     match product.input.tokens {
         0 => {}
         1 => enter!(isa, few_tokens::multiply::<I, P, 1>(isa, product)),
-        2 if const { I::STREAMS_A_FEW } => enter!(isa, few_tokens::multiply::<I, P, 2>(isa, product)),
-        4 if const { I::STREAMS_A_FEW } => enter!(isa, few_tokens::multiply::<I, P, 4>(isa, product)),
-        3..=FEW if const { I::STREAMS_A_FEW } => enter!(isa, few_tokens::multiply::<I, P, FEW>(isa, product)),
+        // With sixteen lanes, the loop over any few is as quick as these two.
+        2 if const { I::STREAMS_A_FEW && I::LANES < 16 } => {
+            enter!(isa, few_tokens::multiply::<I, P, 2>(isa, product))
+        }
+        4 if const { I::STREAMS_A_FEW && I::LANES < 16 } => {
+            enter!(isa, few_tokens::multiply::<I, P, 4>(isa, product))
+        }
+        2..=FEW if const { I::STREAMS_A_FEW } => enter!(isa, few_tokens::multiply::<I, P, FEW>(isa, product)),
         _ => enter!(isa, many_tokens::multiply::<I, P>(isa, product)),
     }
     I::LEVEL

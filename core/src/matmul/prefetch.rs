@@ -9,22 +9,32 @@ use crate::isa::Isa;
 pub(super) const LINE: usize = 64;
 
 #[inline(always)]
-fn prefetch<I: Isa>(isa: I, start: *const u8, bytes: usize) {
+fn prefetch<I: Isa, const TO_L2: bool>(isa: I, start: *const u8, bytes: usize) {
     let mut offset = 0;
     while offset < bytes {
-        isa.prefetch(start.wrapping_add(offset));
+        let address = start.wrapping_add(offset);
+        if TO_L2 {
+            isa.prefetch_to_l2(address)
+        } else {
+            isa.prefetch(address)
+        }
         offset += LINE;
     }
 }
 
+pub(crate) type Prefetcher = Lookahead<false>;
+
+/// For a kernel that memory limits. Zen 4 reads up to half as much again when the requests are for L2.
+pub(super) type L2Prefetcher = Lookahead<true>;
+
 /// Runs ahead of a kernel through some bytes, asking for them to be brought into the cache.
 #[derive(Clone, Copy)]
-pub(crate) struct Prefetcher {
+pub(crate) struct Lookahead<const TO_L2: bool> {
     next: *const u8,
     end: *const u8,
 }
 
-impl Prefetcher {
+impl<const TO_L2: bool> Lookahead<TO_L2> {
     /// Starts `lead` bytes into `bytes`, after asking for those.
     #[inline(always)]
     pub(crate) fn new<I: Isa>(isa: I, bytes: &[u8], lead: usize) -> Self {
@@ -36,7 +46,7 @@ impl Prefetcher {
     /// Asks for so many more bytes. It should be called often, for a few lines: a long burst stalls the CPU.
     #[inline(always)]
     pub(crate) fn advance<I: Isa>(&mut self, isa: I, bytes: usize) {
-        prefetch(isa, self.next, bytes);
+        prefetch::<I, TO_L2>(isa, self.next, bytes);
         self.next = self.next.wrapping_add(bytes);
     }
 
@@ -49,8 +59,8 @@ impl Prefetcher {
 
 /// A span of each row of a panel, to ask for a second time just before it is used.
 ///
-/// Memory is fastest read in order, so a [`Prefetcher`] stays a whole panel ahead. A large panel has left L1
-/// again by its turn, and then each load would queue behind the requests to memory.
+/// Memory is fastest read in order, so an [`L2Prefetcher`] stays a whole panel ahead. A large panel is not in L1
+/// by its turn, and then each load would queue behind the requests to memory.
 #[derive(Clone, Copy)]
 pub(super) struct Refetch {
     start: *const u8,
@@ -90,9 +100,9 @@ impl Refetch {
         let (rows_per_part, parts_per_row) = (I::LANES.div_ceil(parts), parts.div_ceil(I::LANES));
         let len = span_bytes.div_ceil(parts_per_row);
         let first = part / parts_per_row * rows_per_part * self.row_bytes + part % parts_per_row * len;
-        prefetch(isa, self.start.wrapping_add(first), len);
+        prefetch::<I, false>(isa, self.start.wrapping_add(first), len);
         if rows_per_part == 2 {
-            prefetch(isa, self.start.wrapping_add(first + self.row_bytes), len);
+            prefetch::<I, false>(isa, self.start.wrapping_add(first + self.row_bytes), len);
         }
     }
 }
