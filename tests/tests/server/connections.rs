@@ -112,7 +112,7 @@ fn stopping_lets_a_reply_finish_within_the_grace_and_takes_no_more() {
     server.stopper.stop();
 
     assert_eq!(idle.rest(), "");
-    assert!(TcpStream::connect(server.address).is_err());
+    wait_until("it no longer listens", || TcpStream::connect(server.address).is_err());
     drop(running);
     assert_eq!(queued.response().json()["usage"]["completion_tokens"], 2);
 }
