@@ -77,7 +77,8 @@ macro_rules! formats {
                 pub const $name: Self = {
                     static KERNELS: Kernels = {
                         let kernels = Kernels::$kind::<format::$family::$name>();
-                        if cfg!($name) { kernels } else { kernels.left_out() }
+                        // No unit test multiplies, and they would have every kernel optimised a second time.
+                        if cfg!(all($name, not(test))) { kernels } else { kernels.left_out() }
                     };
                     Self(&KERNELS)
                 };
