@@ -16,6 +16,7 @@ from typing import Any
 
 CORE, BASE, ENGINE, TEXT = "core", "runtime/base", "runtime/engine", "runtime/text"
 CONVERT, API, SERVER, LIBRARY = "runtime/convert", "runtime/api", "runtime/server", "runtime"
+SESSION = "runtime/session"
 
 # Each of our crates, by its folder, with those of ours that it may depend on.
 MAY_USE: dict[str, set[str]] = {
@@ -27,11 +28,14 @@ MAY_USE: dict[str, set[str]] = {
     TEXT: {CORE, BASE},
     CONVERT: {CORE, BASE, ENGINE, TEXT},
     API: {CORE, BASE, ENGINE, TEXT, CONVERT},
-    SERVER: {API},
+    SESSION: {API},
+    SERVER: {API, SESSION},
     LIBRARY: {CORE, TEXT, CONVERT, API, SERVER},
-    "runtime/web": {CORE, LIBRARY},
+    "runtime/c": {SESSION},
+    "runtime/python": {SESSION},
+    "runtime/web": {CORE, SESSION, LIBRARY},
     "tests/platforms": {CORE, ENGINE, TEXT, LIBRARY},
-    "tests": {CORE, BASE, ENGINE, TEXT, CONVERT, SERVER, LIBRARY, "tests/platforms"},
+    "tests": {CORE, BASE, ENGINE, TEXT, CONVERT, SESSION, SERVER, LIBRARY, "tests/platforms"},
     "fuzz": {CORE, BASE, ENGINE, TEXT, CONVERT, LIBRARY},
 }
 MAY_USE_IN_TESTS = {TEXT: {ENGINE}}

@@ -12,9 +12,6 @@ use crate::cancel::Canceller;
 use crate::context::Context;
 use crate::prompt::{Prompt, common_start};
 
-/// A snapshot serves for at least this many tokens before it, even from a state file.
-const SNAPSHOT_REACH: usize = 8;
-
 impl Context {
     /// Starts the assistant's next turn of a conversation, through the model's chat template.
     ///
@@ -109,15 +106,14 @@ impl<'a> Generation<'a> {
         let mut reply = prompt.reply(context.capacity(), options)?;
         reply.decoder_mut().prepare(tokenizer);
         reply.decoder_mut().limit_to_batch(context.batch());
-        let (lasting, prompt) = (prompt.lasting, prompt.tokens());
-        let held = common_start(context.tokens(), prompt);
-        context.sequence.set_prompt(prompt)?;
+        let held = common_start(context.tokens(), prompt.tokens());
+        let pause = prompt.start(&mut context.sequence)?;
         let mut generation = Self { reused: context.sequence.cached(), context, canceller, reply };
-        match lasting.filter(|lasting| lasting + SNAPSHOT_REACH < prompt.len()) {
+        match pause {
             None => generation.evaluate()?,
-            Some(lasting) => {
-                let outcome = generation.evaluate_with_snapshot_at(lasting, prompt);
-                if generation.context.tokens().len() < prompt.len() {
+            Some(pause) => {
+                let outcome = generation.evaluate_around(pause, prompt.tokens());
+                if generation.context.tokens().len() < prompt.tokens().len() {
                     generation.context.rewind(held);
                 }
                 outcome?;
@@ -126,21 +122,13 @@ impl<'a> Generation<'a> {
         Ok(generation)
     }
 
-    /// Evaluates the `prompt` that the context is waiting with, but takes the snapshot after `lasting` tokens and
-    /// not at the end: a model that forgets old positions could not go back to there from the end.
-    fn evaluate_with_snapshot_at(&mut self, lasting: usize, prompt: &[u32]) -> Result<(), Error> {
-        let mut done = self.reused;
-        // Otherwise that place is behind, where an earlier prompt left its snapshot.
-        if done < lasting + SNAPSHOT_REACH {
-            done = lasting.max(done + 1);
-            self.context.sequence.set_prompt(&prompt[..done])?;
-            if !self.finish(|_, _| Ok(()))? {
-                return Ok(());
-            }
+    /// Evaluates the tokens that the context is waiting with, up to `pause`, and then the rest of `prompt`.
+    fn evaluate_around(&mut self, pause: usize, prompt: &[u32]) -> Result<(), Error> {
+        if self.finish(|_, _| Ok(()))? {
+            self.context.sequence.push(&prompt[pause..])?;
+            self.evaluate()?;
         }
-        self.context.rewind(done);
-        self.context.sequence.push(&prompt[done..])?;
-        self.evaluate()
+        Ok(())
     }
 
     /// One that was cancelled before it had a prompt, and leaves the context as it is.

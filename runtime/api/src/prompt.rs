@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use quernel_engine::Error;
+use quernel_engine::{Error, Sequence};
 use quernel_text::{
     Chat, ChatOptions, GenerateOptions, Message, Reply, ReplyFormat, Role, Tokenizer, tokens_beyond,
 };
@@ -11,6 +11,9 @@ use crate::cancel::Canceller;
 use crate::context::Context;
 use crate::model::Model;
 
+/// A snapshot serves for at least this many tokens before it, even from a state file.
+const SNAPSHOT_REACH: usize = 8;
+
 /// The tokens to evaluate, and how to read and constrain the reply to them. All that is slow, or can fail for
 /// what a chat holds, is done in making it.
 #[derive(Clone, Debug)]
@@ -18,7 +21,7 @@ pub struct Prompt {
     tokens: Vec<u32>,
     branch_points: Vec<usize>,
     /// How many of the tokens will also start the next turn's prompt, where that matters.
-    pub(crate) lasting: Option<usize>,
+    lasting: Option<usize>,
     format: ReplyFormat,
 }
 
@@ -49,6 +52,26 @@ impl Prompt {
     /// If a sampling option is out of its range.
     pub fn reply(&self, capacity: usize, options: &GenerateOptions) -> Result<Reply, Error> {
         Ok(Reply::new(&self.format, self.tokens.clone(), capacity, options)?)
+    }
+
+    /// Makes `sequence` wait with these tokens, or with as many as this returns: once those are evaluated, push
+    /// the rest. That puts the snapshot where the next turn's prompt will part from this one, since a model that
+    /// forgets old positions could not go back to there from the end.
+    #[doc(hidden)]
+    pub fn start(&self, sequence: &mut Sequence) -> Result<Option<usize>, Error> {
+        sequence.set_prompt(&self.tokens)?;
+        let Some(lasting) = self.lasting.filter(|lasting| lasting + SNAPSHOT_REACH < self.tokens.len())
+        else {
+            return Ok(None);
+        };
+        let reused = sequence.cached();
+        if reused >= lasting + SNAPSHOT_REACH {
+            // That place is behind, where an earlier prompt left its snapshot.
+            sequence.rewind(reused);
+            return sequence.push(&self.tokens[reused..]).map(|()| None);
+        }
+        let pause = lasting.max(reused + 1);
+        sequence.set_prompt(&self.tokens[..pause]).map(|()| Some(pause))
     }
 
     fn fitting(self, capacity: usize) -> Result<Self, Error> {

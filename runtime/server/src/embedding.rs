@@ -64,16 +64,5 @@ impl SharedEmbedder {
 
 /// The texts of each turn, given the tokens in each text.
 pub fn turns(counts: &[usize]) -> Vec<Range<usize>> {
-    let (mut turns, mut tokens) = (Vec::<Range<usize>>::new(), 0);
-    for (index, &count) in counts.iter().enumerate() {
-        tokens += count;
-        match turns.last_mut() {
-            Some(turn) if tokens <= TOKENS_IN_TURN => turn.end += 1,
-            _ => {
-                turns.push(index..index + 1);
-                tokens = count;
-            }
-        }
-    }
-    turns
+    quernel_session::parts(counts, TOKENS_IN_TURN)
 }

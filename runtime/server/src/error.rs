@@ -9,6 +9,7 @@ use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use quernel_api::{Error, TokenError};
+use quernel_session::request::RequestError;
 use serde_json::json;
 
 use crate::batch::{Failure, QueueFull};
@@ -39,7 +40,7 @@ impl ApiError {
 
     /// `complaint` completes a sentence that starts with the parameter.
     pub fn invalid(param: &str, complaint: impl Display) -> Self {
-        Self::of(param, "invalid_value", format!("`{param}` {complaint}"))
+        RequestError::invalid(param, complaint).into()
     }
 
     pub fn busy(message: impl Display) -> Self {
@@ -119,6 +120,12 @@ impl ApiError {
         };
         json!({"error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}})
             .into()
+    }
+}
+
+impl From<RequestError> for ApiError {
+    fn from(RequestError { param, code, message }: RequestError) -> Self {
+        Self::of(&param, code, message)
     }
 }
 

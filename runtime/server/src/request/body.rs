@@ -5,12 +5,12 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_ENCODING;
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
+use quernel_session::request::{Fields, parse};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::fields::Fields;
 use crate::error::{ApiError, Result};
+use crate::limits;
 use crate::service::Service;
-use crate::{json, limits};
 
 pub struct Body {
     bytes: Vec<u8>,
@@ -54,8 +54,7 @@ impl Body {
 
     /// Its parameters, without those that every route takes and that change no reply.
     pub fn parse(self) -> Result<Fields> {
-        let serde_json::Value::Object(members) = json::parse(&self.bytes).map_err(|it| malformed(&it))?
-        else {
+        let serde_json::Value::Object(members) = parse(&self.bytes).map_err(|it| malformed(&it))? else {
             return Err(malformed("must be a JSON object"));
         };
         let mut fields = Fields::new(String::new(), members);

@@ -1,8 +1,8 @@
 //! `response_format` and `structured_outputs`.
 
 use quernel_api::{Constraint, TokenError, Tokenizer};
+use quernel_session::request::{Field, Fields};
 
-use super::fields::{Field, Fields};
 use crate::error::{ApiError, Result};
 
 const ANY_OBJECT: &str = r#"{"type":"object"}"#;
@@ -58,21 +58,22 @@ fn response_format(field: Field) -> Result<Option<Source>> {
             let mut wrapper = format.require("json_schema")?.object()?;
             // Every schema is enforced, strict or not.
             wrapper.ignore(&["name", "description", "strict"]);
-            let source = schema(wrapper.require("schema")?)?;
+            let source = Source::Schema(wrapper.require("schema")?.schema()?);
             wrapper.finish()?;
             Some(source)
         }
     };
-    format.finish().map(|()| source)
+    format.finish()?;
+    Ok(source)
 }
 
 fn structured_outputs(field: Field) -> Result<Option<Source>> {
     let mut kinds = field.object()?;
     let text = |field: Field| field.schema_sized()?.string();
     let choices =
-        |field: Field| field.schema_sized()?.list(usize::MAX)?.map(Field::string).collect::<Result<_>>();
+        |field: Field| field.schema_sized()?.list(usize::MAX)?.map(Field::string).collect::<Result<_, _>>();
     let sources = [
-        kinds.take("json").map(schema),
+        kinds.take("json").map(|field| field.schema().map(Source::Schema)),
         kinds.take("regex").map(|field| text(field).map(Source::Regex)),
         kinds.take("grammar").map(|field| text(field).map(Source::Grammar)),
         kinds.take("choice").map(|field| choices(field).map(Source::Choices)),
@@ -80,19 +81,9 @@ fn structured_outputs(field: Field) -> Result<Option<Source>> {
     kinds.finish()?;
     let mut given = sources.into_iter().flatten();
     match (given.next(), given.next()) {
-        (source, None) => source.transpose(),
+        (source, None) => Ok(source.transpose()?),
         _ => {
             Err(ApiError::invalid("structured_outputs", "takes only one of json, regex, grammar and choice"))
         }
     }
-}
-
-/// A schema, or the text of one.
-fn schema(field: Field) -> Result<Source> {
-    let field = field.schema_sized()?;
-    let value = match field.value.as_str() {
-        Some(text) => &crate::json::parse(text.as_bytes()).map_err(|complaint| field.invalid(complaint))?,
-        None => &field.value,
-    };
-    Ok(Source::Schema(value.to_string()))
 }

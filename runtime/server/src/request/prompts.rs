@@ -1,9 +1,7 @@
 //! The four forms of a `prompt` or an `input`: a string, token ids, or a list of either.
 
+use quernel_session::request::{Field, RequestError};
 use serde_json::Value;
-
-use super::fields::Field;
-use crate::error::Result;
 
 pub enum Text {
     Written(String),
@@ -11,14 +9,14 @@ pub enum Text {
 }
 
 /// From one to `most` texts, all in one form.
-pub fn texts(field: Field, most: usize, vocab_size: usize) -> Result<Vec<Text>> {
+pub fn texts(field: Field, most: usize, vocab_size: usize) -> Result<Vec<Text>, RequestError> {
     let written = |field: Field| field.string().map(Text::Written);
     let tokens = |field: Field| {
         if field.value.as_array().is_some_and(Vec::is_empty) {
             return Err(field.invalid("is empty"));
         }
         let ids = field.list(usize::MAX)?.map(|id| Ok(id.count(0..=vocab_size - 1)? as u32));
-        ids.collect::<Result<_>>().map(Text::Tokens)
+        ids.collect::<Result<_, RequestError>>().map(Text::Tokens)
     };
     match &field.value {
         Value::String(_) => Ok(vec![written(field)?]),

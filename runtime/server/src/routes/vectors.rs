@@ -44,7 +44,8 @@ impl Inputs {
         }
         // Only some models are trained so that the start of a vector is one too, and their files do not say.
         fields.neutral("dimensions", &json!(service.model.width()))?;
-        fields.finish().map(|()| inputs)
+        fields.finish()?;
+        Ok(inputs)
     }
 
     fn count_tokens(&self, embedder: &mut Embedder) -> Result<Vec<usize>, Error> {
@@ -109,11 +110,12 @@ impl Ranking {
                 .require("documents")?
                 .list(limits::TEXTS)?
                 .map(document)
-                .collect::<Result<_>>()?,
+                .collect::<Result<_, _>>()?,
             top_n: fields.count("top_n", 1..=usize::MAX)?.unwrap_or(usize::MAX),
             returns_documents: fields.flag("return_documents", false)?,
         };
-        fields.finish().map(|()| ranking)
+        fields.finish()?;
+        Ok(ranking)
     }
 
     fn count_tokens(&self, embedder: &mut Embedder) -> Result<Vec<usize>, Error> {

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use quernel_api::{Chat, GenerateOptions, Message, Role, Tool, ToolCall, ToolChoice};
+use quernel_api::{Chat, GenerateOptions, Message, Role, TokenError, Tool, ToolCall, ToolChoice};
 use serde_json::{Map, Value, json};
 
+use super::error::{RequestError, Result};
 use super::fields::{Field, Fields};
-use crate::error::{ApiError, Result};
-use crate::{json, limits};
+use super::limits;
+use super::parse::parse;
 
 const ROLES: [(&str, Role); 5] = [
     ("system", Role::System),
@@ -34,17 +35,20 @@ const CLIENTS_OWN: [&str; 9] = [
 pub fn chat(fields: &mut Fields, options: &mut GenerateOptions) -> Result<Chat> {
     let messages = fields.require("messages")?.list(limits::MESSAGES)?.map(message);
     let mut chat = Chat::new(messages.collect::<Result<Vec<_>>>()?);
-    let last = chat.messages.last().ok_or_else(|| ApiError::invalid("messages", "is empty"))?;
+    let last = chat.messages.last().ok_or_else(|| RequestError::invalid("messages", "is empty"))?;
     chat.continues_last = fields.flag("continue_final_message", false)?;
     if chat.continues_last && last.role != Role::Assistant {
-        return Err(ApiError::invalid("continue_final_message", "needs a last message from the assistant"));
+        return Err(RequestError::invalid(
+            "continue_final_message",
+            "needs a last message from the assistant",
+        ));
     }
 
     if let Some(tools) = fields.take("tools") {
         chat.tools = tools.list(limits::TOOLS)?.map(tool).collect::<Result<_>>()?;
         let mut names = HashSet::new();
         if let Some(tool) = chat.tools.iter().find(|tool| !names.insert(tool.name())) {
-            return Err(ApiError::invalid("tools", format!("has two that are named {:?}", tool.name())));
+            return Err(RequestError::invalid("tools", format!("has two that are named {:?}", tool.name())));
         }
     }
     if let Some(choice) = fields.take("tool_choice") {
@@ -129,9 +133,7 @@ fn tool_call(field: Field) -> Result<ToolCall> {
 fn arguments(mut field: Field) -> Result<Map<String, Value>> {
     match field.value.as_str().map(str::trim) {
         Some("") => return Ok(Map::new()),
-        Some(text) => {
-            field.value = json::parse(text.as_bytes()).map_err(|complaint| field.invalid(complaint))?
-        }
+        Some(text) => field.value = parse(text.as_bytes()).map_err(|complaint| field.invalid(complaint))?,
         None => {}
     }
     field.members()
@@ -139,7 +141,12 @@ fn arguments(mut field: Field) -> Result<Map<String, Value>> {
 
 fn tool(field: Field) -> Result<Tool> {
     let Field { path, value } = field.schema_sized()?;
-    Tool::new(value).map_err(|error| ApiError::from_library(&path, error.into()))
+    Tool::new(value).map_err(|error| match error {
+        TokenError::InvalidTool { reason } => {
+            RequestError::invalid(&path, format!("cannot be used: {reason}"))
+        }
+        error => RequestError::invalid(&path, format!("cannot be used: {error}")),
+    })
 }
 
 fn tool_choice(field: Field, tools: &[Tool]) -> Result<ToolChoice> {
@@ -158,11 +165,11 @@ fn tool_choice(field: Field, tools: &[Tool]) -> Result<ToolChoice> {
     };
     match &choice {
         ToolChoice::Required if tools.is_empty() => {
-            Err(ApiError::invalid("tool_choice", "needs some `tools`"))
+            Err(RequestError::invalid("tool_choice", "needs some `tools`"))
         }
-        ToolChoice::Named(name) if tools.iter().all(|tool| tool.name() != name) => {
-            Err(ApiError::invalid("tool_choice", format!("names {name:?}, which is not among the `tools`")))
-        }
+        ToolChoice::Named(name) if tools.iter().all(|tool| tool.name() != name) => Err(
+            RequestError::invalid("tool_choice", format!("names {name:?}, which is not among the `tools`")),
+        ),
         _ => Ok(choice),
     }
 }

@@ -5,22 +5,26 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value};
 
-use crate::error::{ApiError, Result};
-use crate::limits;
+use super::error::{RequestError, Result};
+use super::limits;
+use super::parse::parse;
 
 /// A value, and where in the request it is.
 pub struct Field {
+    /// As in `messages[0].role`.
     pub path: String,
+    /// What the request has there.
     pub value: Value,
 }
 
 impl Field {
     /// `complaint` completes a sentence that starts with the path.
-    pub fn invalid(&self, complaint: impl Display) -> ApiError {
-        ApiError::invalid(&self.path, complaint)
+    pub fn invalid(&self, complaint: impl Display) -> RequestError {
+        RequestError::invalid(&self.path, complaint)
     }
 
-    pub fn expected(&self, kind: impl Display) -> ApiError {
+    /// The error for a value that is not of this kind.
+    pub fn expected(&self, kind: impl Display) -> RequestError {
         let found = match &self.value {
             Value::String(_) => "a string".into(),
             Value::Array(_) => "a list".into(),
@@ -30,6 +34,7 @@ impl Field {
         self.invalid(format!("must be {kind}, but is {found}"))
     }
 
+    /// Itself as a string.
     pub fn string(self) -> Result<String> {
         match self.value {
             Value::String(text) => Ok(text),
@@ -47,10 +52,12 @@ impl Field {
         )
     }
 
+    /// Itself as true or false.
     pub fn boolean(&self) -> Result<bool> {
         self.value.as_bool().ok_or_else(|| self.expected("true or false"))
     }
 
+    /// Itself as a number in `range`.
     pub fn number(&self, range: RangeInclusive<f32>) -> Result<f32> {
         self.value.as_f64().map(|number| number as f32).filter(|number| range.contains(number)).ok_or_else(
             || {
@@ -63,6 +70,7 @@ impl Field {
         )
     }
 
+    /// Itself as a whole number in `range`.
     pub fn count(&self, range: RangeInclusive<usize>) -> Result<usize> {
         // Some clients write every number with a point.
         let whole = self.value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0);
@@ -74,6 +82,7 @@ impl Field {
         })
     }
 
+    /// Its items, of which there may be `most`.
     pub fn list(self, most: usize) -> Result<impl Iterator<Item = Self>> {
         match self.value {
             Value::Array(ref items) if items.len() > most => {
@@ -87,6 +96,7 @@ impl Field {
         }
     }
 
+    /// Itself as an object that may hold anything.
     pub fn members(self) -> Result<Map<String, Value>> {
         match self.value {
             Value::Object(members) => Ok(members),
@@ -94,8 +104,19 @@ impl Field {
         }
     }
 
+    /// Itself as an object to take apart.
     pub fn object(self) -> Result<Fields> {
         Ok(Fields::new(format!("{}.", self.path), self.members()?))
+    }
+
+    /// The text of a schema, which may be given as a value or as its text.
+    pub fn schema(self) -> Result<String> {
+        let field = self.schema_sized()?;
+        let value = match field.value.as_str() {
+            Some(text) => &parse(text.as_bytes()).map_err(|complaint| field.invalid(complaint))?,
+            None => &field.value,
+        };
+        Ok(value.to_string())
     }
 
     /// Itself, if it is small enough to be compiled.
@@ -114,30 +135,36 @@ pub struct Fields {
 }
 
 impl Fields {
+    /// `prefix` starts the path of each member.
     pub fn new(prefix: String, mut members: Map<String, Value>) -> Self {
         members.retain(|_, value| !value.is_null());
         Self { prefix, members }
     }
 
+    /// A member that may be absent.
     pub fn take(&mut self, name: &str) -> Option<Field> {
         self.members.swap_remove(name).map(|value| Field { path: self.path(name), value })
     }
 
+    /// A member that may not be absent.
     pub fn require(&mut self, name: &str) -> Result<Field> {
         self.take(name).ok_or_else(|| {
             let path = self.path(name);
-            ApiError::of(&path, "missing_required_parameter", format!("`{path}` is required"))
+            RequestError::of(&path, "missing_required_parameter", format!("`{path}` is required"))
         })
     }
 
+    /// A string that may be absent.
     pub fn string(&mut self, name: &str) -> Result<Option<String>> {
         self.take(name).map(Field::string).transpose()
     }
 
+    /// True or false, or `default` if it is absent.
     pub fn flag(&mut self, name: &str, default: bool) -> Result<bool> {
         self.take(name).map_or(Ok(default), |field| field.boolean())
     }
 
+    /// A whole number in `range` that may be absent.
     pub fn count(&mut self, name: &str, range: RangeInclusive<usize>) -> Result<Option<usize>> {
         self.take(name).map(|field| field.count(range)).transpose()
     }
@@ -155,7 +182,7 @@ impl Fields {
             |value: &Value| value == neutral || value.is_number() && value.as_f64() == neutral.as_f64();
         self.take(name).filter(|field| !is_neutral(&field.value)).map_or(Ok(()), |Field { path, .. }| {
             let message = format!("`{path}` is not supported, other than as {neutral}");
-            Err(ApiError::of(&path, "unsupported_parameter", message))
+            Err(RequestError::of(&path, "unsupported_parameter", message))
         })
     }
 
@@ -163,7 +190,7 @@ impl Fields {
     pub fn finish(self) -> Result<()> {
         self.members.keys().next().map_or(Ok(()), |name| {
             let path = self.path(name);
-            Err(ApiError::of(
+            Err(RequestError::of(
                 &path,
                 "unknown_parameter",
                 format!("`{path}` is not supported here; leave it out"),
