@@ -3,7 +3,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use quernel::Pool;
@@ -16,7 +16,15 @@ pub struct Counting;
 
 /// The allocations of some threads. Those of other tests, which run at the same time, are not among them.
 #[derive(Clone, Copy)]
-pub struct Counter(&'static AtomicUsize);
+pub struct Counter(&'static Counts);
+
+#[derive(Default)]
+struct Counts {
+    allocations: AtomicUsize,
+    /// Negative once more has been freed than was allocated since the start.
+    bytes: AtomicIsize,
+    peak_bytes: AtomicIsize,
+}
 
 impl Counter {
     /// Starts to count for this thread and every thread of `pool`.
@@ -28,7 +36,12 @@ impl Counter {
 
     /// How often those threads have allocated.
     pub fn count(self) -> usize {
-        self.0.load(Relaxed)
+        self.0.allocations.load(Relaxed)
+    }
+
+    /// The most bytes that they have held at once, beyond those that they held at the start.
+    pub fn peak_bytes(self) -> usize {
+        self.0.peak_bytes.load(Relaxed) as usize
     }
 }
 
@@ -55,14 +68,19 @@ pub fn on_every_thread(pool: &Pool, work: impl Fn(usize) + Sync) {
 // SAFETY: every call goes unchanged to the system's allocator, and the counter does not allocate.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if let Some(Counter(count)) = COUNTER.get() {
-            count.fetch_add(1, Relaxed);
+        if let Some(Counter(counts)) = COUNTER.get() {
+            let size = layout.size() as isize;
+            counts.allocations.fetch_add(1, Relaxed);
+            counts.peak_bytes.fetch_max(counts.bytes.fetch_add(size, Relaxed) + size, Relaxed);
         }
         // SAFETY: the caller has the same duties towards us.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        if let Some(Counter(counts)) = COUNTER.get() {
+            counts.bytes.fetch_sub(layout.size() as isize, Relaxed);
+        }
         // SAFETY: `pointer` came from `System`, with this layout.
         unsafe { System.dealloc(pointer, layout) }
     }

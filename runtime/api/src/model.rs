@@ -43,6 +43,16 @@ impl Model {
         Ok(Self::new(quernel_engine::Model::load_on(file.0.clone(), options, pool)?, file))
     }
 
+    /// Like [`load_on`](Self::load_on) for a whole file in memory, but prepacks it with no second copy.
+    ///
+    /// [`file`](Self::file) then has the keys and no tensors, since their data may have been reordered.
+    #[doc(hidden)]
+    pub fn load_in_place(bytes: Vec<u8>, options: &LoadOptions, pool: &Pool) -> Result<Self, Error> {
+        let engine = quernel_engine::Model::load_in_place(bytes, options, pool)?;
+        let keys = engine.file().clone().with_tensors(Vec::new(), Vec::new());
+        Ok(Self::new(engine, ModelFile(keys)))
+    }
+
     fn new(engine: quernel_engine::Model, file: ModelFile) -> Self {
         Self { engine, file: file.into(), tokenizer: Arc::default(), chat_template: Arc::default() }
     }

@@ -8,6 +8,7 @@ mod embedded;
 mod embeddings;
 mod experts;
 mod families;
+mod in_place;
 mod keys;
 mod loading;
 mod recurrence;

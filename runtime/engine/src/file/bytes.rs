@@ -79,6 +79,18 @@ impl Bytes {
         Self { storage: Arc::clone(&self.storage), range: start..start + len }
     }
 
+    /// Where these are in their storage.
+    #[cfg(feature = "std")]
+    pub(crate) fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+
+    /// The whole vector that these came from, if nothing else shares it.
+    #[cfg(feature = "std")]
+    pub(crate) fn into_vec(self) -> Option<Vec<u8>> {
+        if let Storage::Vec(vec) = Arc::into_inner(self.storage)? { Some(vec) } else { None }
+    }
+
     /// Whether these are in a mapped file, and so can be released.
     pub(crate) fn is_mapped(&self) -> bool {
         !matches!(*self.storage, Storage::Static(_) | Storage::Vec(_) | Storage::Buffer(_))

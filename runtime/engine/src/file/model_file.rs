@@ -173,7 +173,7 @@ impl ModelFile {
     }
 
     /// Refuses a shard, which has no path to find the others by.
-    fn whole(bytes: Bytes) -> Result<Self, FileError> {
+    pub(crate) fn whole(bytes: Bytes) -> Result<Self, FileError> {
         let file = Self::parse(bytes, None)?;
         match file.shard_count()? {
             Some(count) => Err(FileError::LoneShard { path: None, count }),

@@ -4,6 +4,8 @@ mod build;
 mod config;
 mod fingerprint;
 pub(crate) mod graph;
+#[cfg(feature = "std")]
+mod in_place;
 mod key_table;
 mod keys;
 mod report;
@@ -77,25 +79,9 @@ struct Loaded {
     fingerprint: OnceLock<u64>,
 }
 
-impl Model {
-    /// Checks that `file` is a model that can run, and prepares it. By default no matrix is read yet.
-    ///
-    /// Without std it will run on the caller's thread alone.
-    pub fn load(file: ModelFile, options: &LoadOptions) -> Result<Self, Error> {
-        #[cfg(feature = "std")]
-        let pool = || Pool::new(&options.pool);
-        #[cfg(not(feature = "std"))]
-        let pool = || Pool::without_own_threads(1);
-        Self::load_with(file, options, &pool)
-    }
-
-    /// Like [`load`](Self::load), on the threads of `pool`, which other models may share.
-    pub fn load_on(file: ModelFile, options: &LoadOptions, pool: &Pool) -> Result<Self, Error> {
-        Self::load_with(file, options, &|| pool.clone())
-    }
-
+impl Loaded {
     /// A file that is refused starts no thread.
-    fn load_with(file: ModelFile, options: &LoadOptions, pool: &dyn Fn() -> Pool) -> Result<Self, Error> {
+    fn new(file: ModelFile, options: &LoadOptions, pool: &dyn Fn() -> Pool) -> Result<Self, Error> {
         let cpu = match options.level {
             Some(level) => levels::detect(level).ok_or(Error::Level { level })?,
             None => levels::best(),
@@ -109,7 +95,7 @@ impl Model {
         warn_if_unoptimized();
         let pool = pool();
         residency::settle(&file, &mut graph, options, &pool)?;
-        Ok(Self(Arc::new(Loaded {
+        Ok(Self {
             file,
             architecture: family.name,
             trained_context: config.trained_context,
@@ -121,7 +107,25 @@ impl Model {
             populated: Once::new(),
             #[cfg(feature = "std")]
             fingerprint: OnceLock::new(),
-        })))
+        })
+    }
+}
+
+impl Model {
+    /// Checks that `file` is a model that can run, and prepares it. By default no matrix is read yet.
+    ///
+    /// Without std it will run on the caller's thread alone.
+    pub fn load(file: ModelFile, options: &LoadOptions) -> Result<Self, Error> {
+        #[cfg(feature = "std")]
+        let pool = || Pool::new(&options.pool);
+        #[cfg(not(feature = "std"))]
+        let pool = || Pool::without_own_threads(1);
+        Ok(Self(Arc::new(Loaded::new(file, options, &pool)?)))
+    }
+
+    /// Like [`load`](Self::load), on the threads of `pool`, which other models may share.
+    pub fn load_on(file: ModelFile, options: &LoadOptions, pool: &Pool) -> Result<Self, Error> {
+        Ok(Self(Arc::new(Loaded::new(file, options, &|| pool.clone())?)))
     }
 
     /// The file that the model came from, less any vision and audio tensors.
