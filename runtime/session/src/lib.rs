@@ -15,5 +15,5 @@ pub use quernel_api as api;
 
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::parts::parts;
-pub use self::reply::{Reply, Step};
+pub use self::reply::{Reply, Step, spell};
 pub use self::session::{IsCancelled, Session};

@@ -3,6 +3,7 @@
 use quernel_api::{
     self as api, Event, GenerateOptions, Model, Prompt, Sequence, StopReason, TokenCounts, Workspace,
 };
+use serde_json::json;
 
 use crate::error::Result;
 use crate::spare::Spare;
@@ -145,5 +146,17 @@ impl Drop for Reply {
         if !std::thread::panicking() {
             self.leave_room();
         }
+    }
+}
+
+/// An event's kind, which is `text`, `reasoning` or `tool_call`, and its text. That of a call is a JSON object.
+pub fn spell(event: Event) -> (&'static str, String) {
+    match event {
+        Event::Text(text) => ("text", text),
+        Event::Reasoning(text) => ("reasoning", text),
+        Event::ToolCall(call) => {
+            ("tool_call", json!({"id": call.id, "name": call.name, "arguments": call.arguments}).to_string())
+        }
+        other => unreachable!("the crates are released together, and this one lacks {other:?}"),
     }
 }

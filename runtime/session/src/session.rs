@@ -45,11 +45,6 @@ impl Session {
         Ok(session)
     }
 
-    /// The same options for another model, and none of the memory.
-    pub fn with_model(&self, model: Model) -> Result<Self> {
-        Self::with_sizes(model, self.sizes.clone())
-    }
-
     /// The model.
     pub fn model(&self) -> &Model {
         &self.model
@@ -138,7 +133,8 @@ impl Session {
         })
     }
 
-    fn capacity(&self) -> usize {
+    /// The most tokens in a prompt and its reply together.
+    pub fn capacity(&self) -> usize {
         self.sizes.size.unwrap_or_else(|| self.model.default_context_size())
     }
 

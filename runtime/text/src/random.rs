@@ -21,3 +21,11 @@ impl SplitMix64 {
         ((bits ^ (bits >> 31)) >> 11) as f64 / (1u64 << 53) as f64
     }
 }
+
+/// Another at each call.
+#[cfg(feature = "std")]
+pub(crate) fn fresh_seed() -> u64 {
+    // Forked processes inherit the keys of the hasher.
+    let process = if cfg!(unix) { std::process::id() } else { 0 };
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), process)
+}

@@ -58,9 +58,7 @@ impl Sampler {
     pub fn new(options: &Sampling) -> Result<Self, TokenError> {
         options.validate()?;
         #[cfg(feature = "std")]
-        let seed = options
-            .seed
-            .unwrap_or_else(|| std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0));
+        let seed = options.seed.unwrap_or_else(crate::random::fresh_seed);
         #[cfg(not(feature = "std"))]
         let seed = options.seed.unwrap_or(0);
         Ok(Self {

@@ -234,6 +234,10 @@ impl Drop for Inner {
         self.crew.dismiss();
         #[cfg(feature = "std")]
         for helper in self.own_threads.drain(..) {
+            if self.crew.parking.is_inherited() {
+                core::mem::forget(helper);
+                continue;
+            }
             helper.thread().unpark();
             // The panics of jobs were caught and given to their callers, so there is nothing to report.
             let _ = helper.join();

@@ -29,6 +29,8 @@ pub(super) struct Parking {
     caller_cpu: CachePadded<CallerCpu>,
     /// One for each of workers 1 and up. Written only around sleeps, so they may share lines.
     seats: Box<[Seat]>,
+    /// The one that has the threads.
+    process: u32,
 }
 
 #[derive(Default)]
@@ -42,7 +44,13 @@ impl Parking {
         Self {
             caller_cpu: CachePadded::new(CallerCpu::here()),
             seats: (0..helpers).map(|_| Seat::default()).collect(),
+            process: process(),
         }
+    }
+
+    /// Whether this is the child of a `fork`, which has none of the threads. Its callers do all the work.
+    pub fn is_inherited(&self) -> bool {
+        self.process != process()
     }
 
     /// The life of a helper thread. Each has its own `worker` number, from 1. `help` does the work
@@ -84,11 +92,16 @@ impl Parking {
             if is_wanted(state, long)
                 && seat.state.swap(AWAKE, Acquire) != AWAKE
                 && let Some(thread) = seat.thread.get()
+                && !self.is_inherited()
             {
                 thread.unpark();
             }
         }
     }
+}
+
+fn process() -> u32 {
+    if cfg!(unix) { std::process::id() } else { 0 }
 }
 
 fn is_wanted(state: u8, long: &AtomicBool) -> bool {
