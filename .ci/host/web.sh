@@ -7,9 +7,22 @@ prepare_web() {
 }
 
 check_web() {
-  local -x QUERNEL_FORMATS=$formats
-  (cd runtime/web && lint_rust && cargo build -q --locked --release)
+  local -x QUERNEL_FORMATS=$formats INSTALLED=$out/web.installed
+  # This spares the standard library and the template engine. The kernels are built as they are shipped.
+  local -x CARGO_PROFILE_RELEASE_OPT_LEVEL=0
+  (cd runtime/web && lint_rust)
   runtime/web/node_modules/.bin/eslint --max-warnings 0 -c runtime/web/eslint.config.js core/capi runtime/web
   runtime/web/node_modules/.bin/tsc -p runtime/web
-  node --test runtime/web/page.test.js
+
+  rm -rf "$INSTALLED"
+  mkdir "$INSTALLED"
+  (cd runtime/web && npm pack --silent --pack-destination "$INSTALLED")
+  (
+    cd "$INSTALLED" || exit
+    npm install --silent --offline --no-audit --no-fund --prefix . ./quernel-*.tgz
+    ln -s "$MODEL" model.gguf
+    examples js runtime/web/README.md >example.mjs
+    same_text node "$(node example.mjs)"
+  )
+  node --test --test-concurrency=1 --test-timeout=600000 runtime/web/tests/*.test.js runtime/web/page.test.js
 }

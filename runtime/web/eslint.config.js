@@ -4,10 +4,12 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["**/target/"] },
+  { ignores: ["**/target/", "**/types/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error", "max-len": ["error", 120] } },
   { ignores: ["**/www/"], languageOptions: { globals: globals.nodeBuiltin } },
-  { files: ["**/www/page.js", "**/page.test.js"], languageOptions: { globals: globals.browser } },
-  { files: ["**/www/worker.js", "**/www/quernel.js"], languageOptions: { globals: globals.worker } },
+  {
+    files: ["**/www/**", "**/lib/platform.js", "**/page.test.js", "**/browser.test.js", "**/bench/engines.js"],
+    languageOptions: { globals: globals.browser },
+  },
 ];

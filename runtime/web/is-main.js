@@ -1,0 +1,9 @@
+// Lets a script be both a command and a module. Node has `import.meta.main` only from 24.2.
+
+import { existsSync, realpathSync } from "node:fs";
+
+/** Whether node was started with this module. @param {ImportMeta} meta */
+export function isMain(meta) {
+  const started = [process.argv[1], `${process.argv[1]}.js`].find((path) => existsSync(path));
+  return started !== undefined && realpathSync(started) === meta.filename;
+}
