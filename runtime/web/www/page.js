@@ -1,162 +1,176 @@
-// The page. Its state is `document.body.dataset.state`, from which the style sheet shows and hides.
+// The page's state, and what each action does to it. `render` makes the page show that state.
 
-/**
- * @import { Description, Message } from "./quernel.js"
- * @import { Reply, Request } from "./worker.js"
- * @typedef {{ worker: Worker, file: File }} Runner
- */
+import { answer } from "./answer.js";
+import * as chooser from "./chooser.js";
+import * as composer from "./composer.js";
+import { confirmErasing, isConfirming } from "./confirm.js";
+import { Conversation } from "./conversation.js";
+import { element, ignoreSecondClicks } from "./dom.js";
+import { follow } from "./follow.js";
+import { fileName, modelName } from "./format.js";
+import { showProgress } from "./loading.js";
+import { announce, clearNotice, showNotice } from "./notice.js";
+import { openModel } from "./open.js";
+import { explainAnswering, explainFull, explainOpening } from "./problems.js";
+import * as shelf from "./shelf.js";
+import { browserStore } from "./storage.js";
+import { showTranscript, spoken } from "./transcript.js";
 
-/** @template {HTMLElement} T @param {string} id @param {new () => T} type @returns {T} */
-function element(id, type) {
-  const found = document.getElementById(id);
-  if (found instanceof type) return found;
-  throw new Error(`the page has no ${type.name} called ${id}`);
-}
+/** @import { Model } from "quernel" */
 
-const picker = element("file", HTMLInputElement);
-const form = element("composer", HTMLFormElement);
-const input = element("prompt", HTMLTextAreaElement);
-const progress = element("progress", HTMLProgressElement);
-const [scroller, log, problem, status, about] = ["scroller", "log", "problem", "status", "about"].map((id) =>
-  element(id, HTMLElement),
-);
-
-const ENDINGS = { model: "", length: "", user: "stopped", context: "the context is full: start a new chat" };
-
-/** The model in use. It is replaced only once another has loaded. @type {Runner | undefined} */
+/** It is replaced only once another has loaded. @type {{ model: Model, source: File | URL } | undefined} */
 let current;
-/** @type {Message[]} */
-let messages = [];
-/** The answer that is being written. @type {{ text: HTMLElement, note: HTMLElement }} */
-let answer;
+/** @type {AbortController | undefined} */
+let opening;
+/** @type {{ id: number, stopper: AbortController } | undefined} */
+let answering;
+/** Settles when the latest answer has ended. */
+let answered = Promise.resolve();
+/** Whether the chooser was asked for. It also shows when there is nothing else to show. */
+let wantsChooser = false;
 
-/** @param {"empty" | "loading" | "ready" | "answering"} state @param {string} [error] */
-function enter(state, error = "") {
-  document.body.dataset.state = state;
-  problem.textContent = error;
-  progress.hidden = state !== "loading";
-  status.textContent = "";
-  picker.disabled = state === "loading" || state === "answering";
-  input.disabled = state === "loading" || state === "empty";
-  element("send", HTMLButtonElement).disabled = state !== "ready";
-  element("clear", HTMLButtonElement).disabled = state !== "ready";
-  if (state === "ready") input.focus();
+const conversation = new Conversation(render);
+const hasChat = () => Boolean(current) || conversation.exchanges.length > 0;
+const isChoosing = () => wantsChooser || !hasChat();
+const stop = () => answering?.stopper.abort();
+const focusView = () => (isChoosing() ? chooser.focus() : composer.focus());
+
+const REMEDIES = {
+  newChat: { label: "Start a new chat", run: newChat },
+  choose: { label: "Choose a model", run: () => showChooser(true) },
+  reopen: { label: "Open it again", run: () => current && open(current.source) },
+};
+
+function render() {
+  const [{ exchanges }, focused] = [conversation, document.activeElement];
+  document.body.dataset.state = opening ? "loading" : answering ? "answering" : current ? "ready" : "empty";
+  element("#model").ariaExpanded = String(isChoosing());
+  element("#model-name").textContent = current ? modelName(current.source) : "Choose a model";
+  element("#model").hidden = element("#back").hidden = !hasChat();
+  element("#new-chat").hidden = exchanges.length === 0;
+  element("#chat").hidden = isChoosing();
+  element("#loading").hidden = !opening;
+  element("#unsaved").hidden = conversation.isSaved;
+  chooser.show({ isShown: isChoosing(), canOpen: !opening, current });
+  composer.show({ isShown: !isChoosing(), canSend: !opening && !answering, canStop: Boolean(answering) });
+  showTranscript(exchanges, answering?.id);
+  if (focused?.closest("[hidden]")) focusView();
 }
 
-/** @param {Request} request @param {Runner | undefined} runner */
-const ask = (request, runner = current) => runner?.worker.postMessage(request);
-
-/** @param {string} what @param {number} fraction */
-function showProgress(what, fraction) {
-  progress.hidden = false;
-  progress.value = fraction;
-  status.textContent = `${what} ${Math.round(100 * fraction)}%`;
+/** @param {boolean} isShown */
+function showChooser(isShown) {
+  wantsChooser = isShown;
+  clearNotice();
+  render();
 }
 
-/** @param {Message["role"]} role @param {string} content */
-function addTurn(role, content) {
-  const turn = Object.assign(document.createElement("article"), { className: role });
-  const [text, note] = [document.createElement("p"), document.createElement("small")];
-  text.textContent = content;
-  turn.append(text, note);
-  log.append(turn);
-  turn.scrollIntoView();
-  return { text, note };
-}
-
-function clearChat() {
-  messages = [];
-  log.replaceChildren();
-  enter("ready");
-}
-
-/** @param {File} file */
-function load(file) {
-  const runner = { worker: new Worker("worker.js", { type: "module" }), file };
-  runner.worker.onmessage = ({ data }) => receive(runner, data);
-  runner.worker.onerror = () => fail(runner, "the worker could not start; reload the page");
-  enter("loading");
-  showProgress(`Loading ${file.name}`, 0);
-  ask({ file }, runner);
-}
-
-/** @param {Runner} runner @param {Description} description */
-function adopt(runner, { architecture, layers, context, level }) {
-  current?.worker.terminate();
-  current = runner;
-  const size = `${(runner.file.size / 1e6).toPrecision(runner.file.size < 1e9 ? 3 : 4)} MB`;
-  const facts = [runner.file.name, size, architecture, `${layers} layers`, `context of ${context}`, level];
-  about.textContent = facts.join(" · ");
-  clearChat();
-}
-
-/** @param {Runner} runner @param {string} error */
-function fail(runner, error) {
-  if (runner !== current) {
-    runner.worker.terminate();
-    return enter(current ? "ready" : "empty", `${runner.file.name}: ${error}`);
+/** @param {File | URL} source */
+async function open(source) {
+  if (opening) return showNotice("Another model is being opened. Wait for it, or cancel it.");
+  const name = fileName(source);
+  const controller = (opening = new AbortController());
+  stop();
+  clearNotice();
+  showProgress(name, { isDownload: false, loaded: 0 });
+  announce(`Opening ${name}`);
+  render();
+  try {
+    const { model, download } = await openModel(source, controller.signal, (progress) => showProgress(name, progress));
+    current?.model.close().catch(console.error);
+    [current, wantsChooser] = [{ model, source }, false];
+    browserStore.write("model", source instanceof URL ? source.href : "");
+    clearNotice();
+    announce(`${name} is ready.`);
+    if (download && source instanceof URL) keep(source, download);
+  } catch (error) {
+    if (controller.signal.aborted) announce("Cancelled.");
+    else showNotice(explainOpening(error, name));
+    controller.abort();
   }
-  // The question goes back to be edited, so that the turns still alternate.
-  const question = messages.pop()?.content ?? "";
-  input.value ||= question;
-  [...log.children].slice(-2).forEach((turn) => turn.remove());
-  enter("ready", error);
+  opening = undefined;
+  render();
+  if (document.activeElement === document.body) focusView();
 }
 
-/** @param {Runner} runner @param {Reply} reply */
-function receive(runner, reply) {
-  if ("error" in reply) fail(runner, reply.error);
-  else if ("loading" in reply) showProgress(`Loading ${runner.file.name}`, reply.loading);
-  else if ("loaded" in reply) adopt(runner, reply.loaded);
-  else if ("read" in reply) showProgress("Reading the conversation", reply.read / reply.prompt);
-  else if ("text" in reply) {
-    const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 48;
-    [progress.hidden, status.textContent] = [true, ""];
-    answer.text.append(reply.text);
-    answer.note.textContent = reply.speed ? `${reply.tokens} tokens · ${reply.speed.toFixed(1)} tokens/s` : "";
-    if (isAtEnd) scroller.scrollTop = scroller.scrollHeight;
-  } else {
-    answer.note.textContent = [answer.note.textContent, ENDINGS[reply.end]].filter(Boolean).join(" · ");
-    messages.push({ role: "assistant", content: answer.text.textContent });
-    enter("ready");
+/** @param {URL} address @param {Promise<Blob | undefined>} download */
+async function keep(address, download) {
+  const file = await download;
+  if (file && (await shelf.put(address, file).then(() => true, () => false))) return chooser.listKept();
+  showNotice(
+    "The model is ready, but this browser's storage is full or turned off. Next time it has to be downloaded again.",
+  );
+}
+
+/** Opens the last visit's model, if it was kept. */
+async function openLast() {
+  const last = browserStore.read().get("model");
+  const kept = (await chooser.listKept()).find(({ address }) => address.href === last);
+  if (!kept || opening || current) return;
+  // If this model crashes the tab, the next visit must not try it again.
+  browserStore.write("model", "");
+  await open(kept.address);
+}
+
+/** @param {string} question */
+async function send(question) {
+  if (!current) return showNotice("No model is open. Choose one to go on with this chat.", REMEDIES.choose);
+  const [{ model, source }, earlier, stopper] = [current, conversation.exchanges, new AbortController()];
+  const { context } = model.info;
+  let exchange = conversation.next(question, modelName(source));
+  answering = { id: exchange.id, stopper };
+  clearNotice();
+  composer.clear();
+  conversation.put(exchange);
+  announce("The model is answering.");
+  follow();
+  try {
+    for await (exchange of answer(model, earlier, exchange, stopper.signal)) conversation.put(exchange);
+    announce(spoken(exchange));
+    if (exchange.end === "context") showNotice(explainFull(context), REMEDIES.newChat);
+  } catch (error) {
+    const { text, remedy } = explainAnswering(error, { context, isFirst: earlier.length === 0 });
+    showNotice(text, remedy && REMEDIES[remedy]);
+    if (exchange.answer || exchange.reasoning) conversation.put({ ...exchange, end: "error" });
+    else {
+      composer.handBack(question);
+      conversation.remove([exchange]);
+      follow();
+    }
   }
+  answering = undefined;
+  render();
 }
 
-picker.onchange = () => {
-  if (picker.files?.[0]) load(picker.files[0]);
-  picker.value = "";
-};
+async function newChat() {
+  const text = "A new chat replaces it, and it cannot be brought back.";
+  if (!(await confirmErasing({ title: "Erase this conversation?", text, verb: "Erase" }))) return;
+  stop();
+  // An answer's last words would bring its exchange back.
+  await answered;
+  conversation.remove(conversation.exchanges);
+  showChooser(false);
+  announce("The conversation is erased.");
+  focusView();
+}
 
-document.ondragover = (event) => event.preventDefault();
-document.ondrop = (event) => {
-  const file = event.dataTransfer?.files[0];
-  if (!file) return;
-  event.preventDefault();
-  if (!picker.disabled) load(file);
+ignoreSecondClicks();
+chooser.connect(open);
+composer.connect({ onSend: (question) => void (answered = send(question)), onStop: stop });
+element("#model").onclick = () => showChooser(!isChoosing());
+element("#back").onclick = () => showChooser(false);
+element("#new-chat").onclick = newChat;
+element("#cancel").onclick = () => opening?.abort();
+element("#dismiss").onclick = () => {
+  clearNotice();
+  focusView();
 };
-
-form.onsubmit = (event) => {
-  event.preventDefault();
-  const content = input.value.trim();
-  if (!content || document.body.dataset.state !== "ready") return;
-  input.value = "";
-  messages.push({ role: "user", content });
-  addTurn("user", content);
-  answer = addTurn("assistant", "");
-  enter("answering");
-  ask({ messages });
+document.onkeydown = ({ key, isComposing }) => {
+  if (key !== "Escape" || isComposing || isConfirming()) return;
+  if (wantsChooser) showChooser(false);
+  else stop();
 };
-
-input.onkeydown = (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  form.requestSubmit();
+onbeforeunload = (event) => {
+  if (!conversation.isSaved) event.preventDefault();
 };
-
-document.onkeydown = ({ key }) => {
-  if (key === "Escape") ask({ stop: true });
-};
-
-element("stop", HTMLButtonElement).onclick = () => ask({ stop: true });
-element("clear", HTMLButtonElement).onclick = clearChat;
-enter("empty");
+render();
+await openLast();
