@@ -1,7 +1,5 @@
 // The message box and the buttons, by mouse, touch and keyboard.
 
-/* global DataTransfer */
-
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
@@ -90,15 +88,4 @@ test("Tab reaches the main buttons, and the focus is never lost", async (t) => {
   await tab.button("New chat").focus();
   await tab.play(end());
   assert.equal(await tab.focused(), "new-chat");
-});
-
-test("a file can be dropped on the page", async (t) => {
-  const tab = await visit(t);
-  const dataTransfer = await tab.page.evaluateHandle(() => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File(["GGUF"], "dropped.gguf"));
-    return transfer;
-  });
-  await tab.page.dispatchEvent("main", "drop", { dataTransfer });
-  await tab.button("Model: dropped").waitFor();
 });

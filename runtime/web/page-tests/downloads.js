@@ -17,7 +17,7 @@ test("a model is downloaded once, opens again after a reload, and is removed onl
   await tab.page.reload();
   await tab.button("Model: my model").click();
   assert.match(await tab.page.locator("#kept li").innerText(), /my model\.gguf\s+65\.8 kB · 127\.0\.0\.1/);
-  await tab.load("other.gguf");
+  await tab.drop("other.gguf");
   await tab.button("Model: other").click();
   await tab.button("Open my model.gguf").click();
   await tab.button("Model: my model").click();

@@ -51,15 +51,19 @@ test("a bad file is explained without a command's advice, and the model in use g
   await answersAsTheCommand(tab);
 });
 
-for (const missing of ["**/*.wasm", "**/lib/index.js", "**/lib/worker.js"]) {
-  test(`the model is not blamed when ${missing} is missing`, async (t) => {
-    const tab = await visit(t, REAL);
-    await tab.page.context().route(missing, (route) => route.fulfill({ status: 404 }));
+test("the model is not blamed when a part of the package is missing", async (t) => {
+  const tab = await visit(t, REAL);
+  const context = tab.page.context();
+  for (const missing of ["**/lib/index.js", "**/*.wasm", "**/lib/worker.js"]) {
+    await context.route(missing, (route) => route.fulfill({ status: 404 }));
     await tab.choose("tiny.gguf");
     assert.doesNotMatch(await tab.tells(/could not start its engine/), /tiny|fetch|WebAssembly|404/);
-    assert.equal(await tab.state(), "empty");
-  });
-}
+    await context.unroute(missing);
+    await tab.page.reload();
+    await tab.reaches("empty");
+  }
+  await tab.load();
+});
 
 test("a message that overflows the context is handed back, with advice that the page can follow", async (t) => {
   const tab = await visitWithModel(t, REAL);

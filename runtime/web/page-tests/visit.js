@@ -1,6 +1,6 @@
 // A visit to the page in headless Chromium, with a profile of its own, and what a person does there.
 
-/* global document, requestAnimationFrame */
+/* global DataTransfer, document, requestAnimationFrame */
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -34,8 +34,14 @@ const site = await serve();
 export const models = await serveModels();
 const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
-  // No test reaches beyond this machine, whatever the page does.
-  args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"],
+  args: [
+    // No test reaches beyond this machine, whatever the page does.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    // An emulated GPU only costs time.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+  ],
 });
 after(() => Promise.all([browser.close(), site.close(), models.close()]));
 
@@ -68,6 +74,16 @@ export class Tab {
   /** @param {string} name @param {Buffer} buffer */
   choose(name, buffer = tinyModel) {
     return this.page.locator("#file").setInputFiles({ name, mimeType: "", buffer });
+  }
+
+  /** @param {string} name */
+  async drop(name) {
+    const dataTransfer = await this.page.evaluateHandle((name) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File(["GGUF"], name));
+      return transfer;
+    }, name);
+    await this.page.dispatchEvent("main", "drop", { dataTransfer });
   }
 
   async load(name = "tiny.gguf") {
@@ -122,8 +138,7 @@ export class Tab {
  *   `before` runs in the page ahead of its scripts.
  */
 export async function visit(test, { isReal = false, query = "", before, ...options } = {}) {
-  const viewport = { width: 800, height: 600 };
-  const context = await browser.newContext({ viewport, reducedMotion: "reduce", ...options });
+  const context = await browser.newContext({ viewport: { width: 800, height: 600 }, ...options });
   context.setDefaultTimeout(PATIENCE_MS);
   /** @type {Error[]} */
   const errors = [];
