@@ -4,7 +4,8 @@
 use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
-use minijinja::{Environment, context};
+use minijinja::value::ValueKind;
+use minijinja::{Environment, ErrorKind, context, escape_formatter};
 use quernel::{ChatOptions, ChatTemplate, Message, Tokenizer};
 use quernel_fuzz::{or_good_error, vocabulary};
 
@@ -33,11 +34,21 @@ const DIALECT: [&str; 19] = [
     "filter",
 ];
 
-/// What minijinja makes of the source when nothing has rewritten it.
+/// These turn lists, maps and floats into text, which we spell as Python does.
+const PRINTING: [&str; 8] = ["~", "string", "safe", "capitalize", "lower", "title", "upper", "ingwith"];
+
+/// What minijinja makes of the source when nothing has rewritten it, unless it prints one of those.
 fn unmetered(source: &str, contents: [&str; 3]) -> Option<String> {
     let mut environment = Environment::new();
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
+    environment.set_formatter(|out, state, value| {
+        let is_float = value.kind() == ValueKind::Number && !value.is_integer();
+        if is_float || value.as_object().is_some() {
+            return Err(ErrorKind::InvalidOperation.into());
+        }
+        escape_formatter(out, state, value)
+    });
     let turns = ["system", "assistant", "user"].into_iter().zip(contents);
     let messages: Vec<_> = turns.map(|(role, content)| context! { role, content }).collect();
     environment
@@ -55,7 +66,7 @@ fuzz_target!(|source: &str| {
     if text.len() < 1000 {
         or_good_error(template.encode(&TOKENIZER, &messages, options));
     }
-    if !DIALECT.iter().any(|word| source.contains(word))
+    if !DIALECT.iter().chain(&PRINTING).any(|word| source.contains(word))
         // minijinja's slices are wrong, or panic, with a negative step.
         && source.matches(':').count() < 2
         && let Some(expected) = unmetered(source, contents)

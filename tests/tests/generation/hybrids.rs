@@ -5,7 +5,7 @@ use quernel::{ChatTemplate, Context, Message, Model, StopReason};
 use crate::support::{context, edited_model, greedy, model};
 
 /// The fixtures with convolutions or recurrent state.
-const HYBRIDS: [&str; 2] = ["lfm2", "qwen35"];
+pub const HYBRIDS: [&str; 2] = ["lfm2", "qwen35"];
 
 /// More than a sequence can rewind freely, even with a batch of 64.
 const ANSWER_TOKENS: usize = 80;
@@ -13,10 +13,10 @@ const CONTEXT: usize = 1024;
 
 /// When a template keeps the reasoning of an answer: until a question follows, as Qwen3.5's does, or until
 /// another answer does, as LFM2.5's.
-const KEEPS_REASONING: [&str; 2] = ["loop.last", "loop.revindex <= 2"];
+pub const KEEPS_REASONING: [&str; 2] = ["loop.last", "loop.revindex <= 2"];
 
 /// A model that never ends its turn, and whose template opens the reasoning.
-fn reasoner(architecture: &str, keeps_reasoning: &str) -> Model {
+pub fn reasoner(architecture: &str, keeps_reasoning: &str) -> Model {
     let ends = model(architecture).tokenizer().unwrap().end_tokens().to_vec();
     let source = "{% for turn in messages %}{{ turn.role }}:\n\
         {{ turn.content if KEEPS else turn.content.split('</think>')[-1] }}\n{% endfor %}\

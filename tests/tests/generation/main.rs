@@ -6,6 +6,7 @@ mod drafting;
 mod hybrids;
 mod prompts;
 mod quirks;
+mod sessions;
 mod sharing;
 mod speculation;
 mod steering;
