@@ -48,14 +48,6 @@ impl<const VNNI: bool> Avx2<VNNI> {
     }
 }
 
-/// How many words' products can be summed in 16 bits without overflow.
-const fn words_in_16_bits(codes: Codes) -> usize {
-    match codes {
-        Codes::Unsigned { max, .. } => i16::MAX as usize / (2 * 127 * max as usize),
-        Codes::Signed => 1,
-    }
-}
-
 /// Makes the compiler compute `v` here. Left alone, it reorders the sums and runs out of registers.
 #[inline]
 #[target_feature(enable = "avx")]
@@ -189,7 +181,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         activations: [&[[u8; 4]; W]; T],
         scales: &[__m256i; R],
     ) -> [[__m256i; R]; T] {
-        let (fit, mut narrow) = (const { words_in_16_bits(C::CODES) }, sums);
+        let (fit, mut narrow) = (const { C::CODES.words_in_16_bits() }, sums);
         unroll!(W, |w| unroll!(T, |t| {
             let word = self.splat(i32::from_le_bytes(activations[t][w]));
             unroll!(R, |r| {

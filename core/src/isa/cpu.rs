@@ -172,7 +172,7 @@ impl Cpu {
     /// features promise. [`Self::assume`] and [`Self::assume_sme2`] give the others.
     pub fn new(level: Level) -> Option<Self> {
         match level {
-            Level::Scalar => Some(Token::Scalar(Scalar)),
+            Level::Scalar => Scalar::detect().map(Token::Scalar),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             Level::Avx2 => Avx2::detect().map(Token::Avx2),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
@@ -186,7 +186,7 @@ impl Cpu {
             #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
             Level::I8mm => I8mm::detect().map(Token::I8mm),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-            Level::Simd128 => Some(Token::Simd128(Simd128)),
+            Level::Simd128 => Simd128::detect().map(Token::Simd128),
             _ => None,
         }
         .map(Self)

@@ -42,6 +42,17 @@ pub(crate) enum Codes {
     Signed,
 }
 
+impl Codes {
+    /// How many words' products can be summed in 16 bits without overflow.
+    #[allow(dead_code, reason = "only some instruction sets sum in 16 bits")]
+    const fn words_in_16_bits(self) -> usize {
+        match self {
+            Self::Unsigned { max, .. } => i16::MAX as usize / (2 * 127 * max as usize),
+            Self::Signed => 1,
+        }
+    }
+}
+
 /// Names a [`Codes`] at compile time, so that a dot product can choose its instructions by it.
 pub(crate) trait HasCodes {
     /// The codes.

@@ -6,6 +6,13 @@ use crate::{f16_to_f32, f32_to_f16};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Scalar;
 
+impl Scalar {
+    #[allow(dead_code, reason = "`simd128-only` puts another type in its place, which may not be found")]
+    pub(super) fn detect() -> Option<Self> {
+        Some(Self)
+    }
+}
+
 macro_rules! inline {
     ($(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $out:ty)? $body:block)*) => {$(
         #[inline(always)]

@@ -51,7 +51,8 @@ pub(super) fn multiply<'a, I: Isa, P: Panel<'a, I>, const MOST: usize>(
     let mut run_scales = [isa.splat(0); SPAN / 16];
 
     for row in (first..rows.end).step_by(I::LANES) {
-        if const { I::READS_AHEAD } && (row - first).is_multiple_of(burst_rows) {
+        // The hardware follows a panel that is read in order, and does so while the kernel computes.
+        if const { I::READS_AHEAD && !P::SEQUENTIAL } && (row - first).is_multiple_of(burst_rows) {
             read_ahead(matrix.bytes_of(row..rows.end.min(row + burst_rows)));
         }
         let panel = P::open(isa, matrix, row);

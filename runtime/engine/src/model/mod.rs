@@ -82,10 +82,9 @@ struct Loaded {
 impl Loaded {
     /// A file that is refused starts no thread.
     fn new(file: ModelFile, options: &LoadOptions, pool: &dyn Fn() -> Pool) -> Result<Self, Error> {
-        let cpu = match options.level {
-            Some(level) => levels::detect(level).ok_or(Error::Level { level })?,
-            None => levels::best(),
-        };
+        // Even the best may fail: a WebAssembly module can be built with no other to fall back on.
+        let level = options.level.unwrap_or_else(|| levels::best().level());
+        let cpu = levels::detect(level).ok_or(Error::Level { level })?;
         file.check_is_language_model()?;
         let file = file.text_model();
         let family = &Family::of(&file)?;

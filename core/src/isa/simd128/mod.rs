@@ -1,51 +1,65 @@
 //! WebAssembly with 128-bit SIMD: four lanes.
 //!
-//! A module that uses SIMD does not load on an engine without it, so there is nothing to detect.
+//! A module does not load on an engine that lacks one of its instructions, so whether it uses relaxed SIMD is
+//! decided when it is compiled. That changes only the few operations of `variant`, and no result.
+
+#[cfg(target_feature = "relaxed-simd")]
+mod relaxed;
+#[cfg(not(target_feature = "relaxed-simd"))]
+mod strict;
 
 use core::arch::wasm32::*;
+use core::hint::black_box;
 
 use bytemuck::cast;
 
-use super::{Codes, Floats, HasCodes, Ints, Isa, Level, Pieces, Vectors, bytes, intrinsics, read, write};
+#[cfg(target_feature = "relaxed-simd")]
+use self::relaxed as variant;
+#[cfg(not(target_feature = "relaxed-simd"))]
+use self::strict as variant;
+use super::{Floats, HasCodes, Ints, Isa, Level, Pieces, Vectors, bytes, intrinsics, read, write};
 use crate::unroll::{each, unroll};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Simd128;
+
+impl Simd128 {
+    /// Fails only on an engine that gets a relaxed instruction wrong.
+    pub(super) fn detect() -> Option<Self> {
+        variant::is_exact().then_some(Self)
+    }
+}
 
 /// The bits of the float `2^power`.
 const fn two_to(power: i32) -> i32 {
     (127 + power) << 23
 }
 
-/// The even bytes and the odd bytes as 16-bit numbers, since there is no dot product of bytes.
-#[inline(always)]
-fn split_signed(v: v128) -> [v128; 2] {
-    [i16x8_shr(i16x8_shl(v, 8), 8), i16x8_shr(v, 8)]
-}
-
-/// Unsigned codes keep their odd bytes above their even ones, which [`split_activations`] makes up for.
-#[inline(always)]
-fn split_codes<C: HasCodes>(v: v128) -> [v128; 2] {
-    if const { matches!(C::CODES, Codes::Signed) } { split_signed(v) } else { [v, u16x8_shr(v, 8)] }
-}
-
-#[inline(always)]
-fn split_activations<C: HasCodes>(v: v128) -> [v128; 2] {
-    let [even, odd] = split_signed(v);
-    // This fits in 16 bits, as no activation is -128.
-    [even, if const { matches!(C::CODES, Codes::Signed) } { odd } else { i16x8_sub(odd, i16x8_shl(v, 8)) }]
-}
-
-#[inline(always)]
-fn add_products(sum: v128, codes: [v128; 2], activations: [v128; 2]) -> v128 {
-    let [even, odd] = each!(|k| i32x4_dot_i16x8(codes[k], activations[k]));
-    i32x4_add(sum, i32x4_add(even, odd))
-}
-
 /// One lane, in every lane.
 #[inline(always)]
 fn broadcast(v: v128, lane: usize) -> v128 {
     i32x4_splat(cast::<_, [i32; 4]>(v)[lane])
+}
+
+/// The sixteen activations that word `w` is among.
+#[inline(always)]
+fn quad_of<const W: usize>(activations: &[[u8; 4]; W], w: usize) -> v128 {
+    const { assert!(W.is_multiple_of(4)) };
+    cast(activations.as_chunks::<4>().0[w / 4])
+}
+
+/// A vector constant that the compiler has to load, and so can keep in a register through a loop. V8 builds one that
+/// it can see anew in every iteration, with three or four instructions.
+macro_rules! loaded {
+    ($word:expr) => {
+        loaded!(i32x4($word, $word, $word, $word); v128)
+    };
+    ($value:expr; $ty:ty) => {{
+        #[used]
+        static mut VALUE: $ty = $value;
+        // SAFETY: nothing else can name it, so it is never written.
+        unsafe { VALUE }
+    }};
 }
 
 impl Isa for Simd128 {
@@ -63,37 +77,44 @@ impl Isa for Simd128 {
     }
 
     #[inline(always)]
-    fn dot_word<C: HasCodes>(self, sum: v128, codes: v128, activations: i32) -> v128 {
-        add_products(sum, split_codes::<C>(codes), split_activations::<C>(self.splat(activations)))
+    fn dot_word<C: HasCodes>(self, _sum: v128, _codes: v128, _activations: i32) -> v128 {
+        unreachable!("`dot` sums whole runs")
     }
 
-    /// Widens sixteen activations at a time.
     #[inline(always)]
     fn dot<C: HasCodes, const W: usize, const R: usize, const T: usize>(
         self,
-        mut sums: [[v128; R]; T],
+        sums: [[v128; R]; T],
         codes: &[[v128; R]; W],
         activations: [&[[u8; 4]; W]; T],
     ) -> [[v128; R]; T] {
-        const { assert!(W.is_multiple_of(4)) };
-        unroll!(W, |w| unroll!(T, |t| {
-            let quad = split_activations::<C>(cast(activations[t].as_chunks::<4>().0[w / 4]));
-            let word = each!(|k| broadcast(quad[k], w % 4));
-            sums[t] = each!(|r| add_products(sums[t][r], split_codes::<C>(codes[w][r]), word));
-        }));
-        sums
+        each!(|t| {
+            let sums = variant::dot::<C, W, R>(sums[t], codes, activations[t]);
+            if T > 1 {
+                // Left alone, the compiler loads the operands of every token first, and V8 spills them all.
+                let mut all = sums[0];
+                unroll!(R, |r| all = v128_or(all, sums[r]));
+                black_box(all);
+            }
+            sums
+        })
+    }
+
+    #[inline(always)]
+    fn add_exact_product(self, c: v128, a: v128, b: v128) -> v128 {
+        variant::add_exact_product(c, a, b)
     }
 
     /// Never computes with a subnormal f32, which is slow on some hosts.
     #[inline(always)]
     fn widen_f16(self, v: v128) -> v128 {
-        let high = Ints(self, v) << 16;
-        let sign = high & i32::MIN;
-        // The largest exponent becomes f32's largest, so infinity and NaN survive the scaling.
-        let normal = (((high ^ sign) >> 3) + (224 << 23)).as_floats() * self.ints(two_to(-112)).as_floats();
+        let high = i32x4_shl(v, 16);
+        // The largest exponent becomes f32's largest, so infinity and NaN survive the scaling. It covers the sign.
+        let raised = v128_or(u32x4_shr(high, 3), loaded!(224 << 23));
+        let normal = f32x4_mul(raised, loaded!(two_to(-112)));
         // This takes away the leading one that a subnormal lacks, and is the smaller for subnormals only.
-        let subnormal = normal + normal - self.ints(two_to(-14)).as_floats();
-        v128_or(self.fmin(subnormal.1, normal.1), sign.1)
+        let subnormal = f32x4_sub(f32x4_add(normal, normal), loaded!(two_to(-14)));
+        v128_or(self.fmin(subnormal, normal), v128_and(high, loaded!(i32::MIN)))
     }
 
     #[inline(always)]
@@ -116,12 +137,21 @@ impl Isa for Simd128 {
     }
 
     #[inline(always)]
+    fn repeat_byte(self, v: v128, byte: usize) -> v128 {
+        const fn indices(byte: u8) -> v128 {
+            i32x4(bytes(byte), bytes(4 + byte), bytes(8 + byte), bytes(12 + byte))
+        }
+        variant::lookup(v, loaded!([indices(0), indices(1), indices(2), indices(3)]; [v128; 4])[byte])
+    }
+
+    #[inline(always)]
     fn flag_bytes(self, v: v128, flag: u8, bits: v128, nibble: usize) -> v128 {
         // Moved to the high nibble, a bit that is set is at least as large as the flag.
         assert!(flag <= 16);
         let raised =
             i32x4_shl(self.repeat_byte(bits, nibble / 2), if nibble.is_multiple_of(2) { 4 } else { 0 });
-        v128_or(v, u8x16_min(v128_and(raised, u32x4_splat(0x8040_2010)), u8x16_splat(flag)))
+        let flags = if flag == 16 { loaded!(bytes(16)) } else { u8x16_splat(flag) };
+        v128_or(v, u8x16_min(v128_and(raised, loaded!(0x8040_2010_u32 as i32)), flags))
     }
 
     intrinsics! {
@@ -152,11 +182,7 @@ impl Isa for Simd128 {
         fn mul(a: v128, b: v128) -> v128 { i32x4_mul(a, b) }
         fn max(a: v128, b: v128) -> v128 { i32x4_max(a, b) }
 
-        fn lookup(table: [u8; 16], indices: v128) -> v128 { i8x16_swizzle(cast(table), indices) }
-        fn repeat_byte(v: v128, byte: usize) -> v128 {
-            let [a, b, c, d] = each!(|lane| bytes((4 * lane + byte) as u8));
-            i8x16_swizzle(v, i32x4(a, b, c, d))
-        }
+        fn lookup(table: [u8; 16], indices: v128) -> v128 { variant::lookup(cast(table), indices) }
         fn dot_pair(sum: v128, v: v128, pair: i32) -> v128 {
             i32x4_add(sum, i32x4_dot_i16x8(v, i32x4_splat(pair)))
         }
