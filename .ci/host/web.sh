@@ -7,9 +7,7 @@ prepare_web() {
 }
 
 check_web() {
-  local -x QUERNEL_FORMATS=$formats INSTALLED=$out/web.installed
-  # This spares the standard library and the template engine. The kernels are built as they are shipped.
-  local -x CARGO_PROFILE_RELEASE_OPT_LEVEL=0
+  local -x QUERNEL_FORMATS=$formats QUERNEL_PROFILE=quick INSTALLED=$out/web.installed
   (cd runtime/web && lint_rust)
   runtime/web/node_modules/.bin/eslint --max-warnings 0 -c runtime/web/eslint.config.js core/capi runtime/web
   runtime/web/node_modules/.bin/tsc -p runtime/web

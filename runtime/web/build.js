@@ -7,6 +7,8 @@ import { join } from "node:path";
 import { isMain } from "./is-main.js";
 import { INITIAL_PAGES, MOST_PAGES } from "./lib/instance.js";
 
+const PROFILE = process.env.QUERNEL_PROFILE ?? "release";
+
 // The memory is a shared one even for a single thread, so that one module serves any number.
 const LINK = [
   "--import-memory",
@@ -18,10 +20,10 @@ const LINK = [
 
 // A flag for these crates alone lets the two modules share the build of the others.
 const RELAXED = ["quernel-core", "quernel-engine"].map(
-  (crate) => `--config=profile.release.package.${crate}.rustflags=["-Ctarget-feature=+relaxed-simd"]`,
+  (crate) => `--config=profile.${PROFILE}.package.${crate}.rustflags=["-Ctarget-feature=+relaxed-simd"]`,
 );
 
-/** Builds both modules. QUERNEL_FORMATS and cargo's variables apply. */
+/** Builds both modules. QUERNEL_FORMATS chooses the formats, and QUERNEL_PROFILE a profile of Cargo.toml. */
 export function build() {
   buildModule("quernel.wasm", []);
   buildModule("quernel-relaxed.wasm", RELAXED);
@@ -32,7 +34,7 @@ function buildModule(name, options) {
   // The standard library that comes with Rust has no atomics, and only unstable flags build another.
   const unstable = ["-Zbuild-std=std,panic_abort", "-Zprofile-rustflags"];
   const format = "--message-format=json-render-diagnostics";
-  const words = ["rustc", "--release", "--locked", format, ...unstable, ...options, "--", ...LINK];
+  const words = ["rustc", `--profile=${PROFILE}`, "--locked", format, ...unstable, ...options, "--", ...LINK];
   const output = execFileSync("cargo", words, {
     cwd: import.meta.dirname,
     env: { ...process.env, RUSTC_BOOTSTRAP: "1", RUSTFLAGS: "-Ctarget-feature=+simd128,+atomics" },

@@ -59,6 +59,16 @@ test("events tell of the reading, the text and the end", async () => {
   assert.deepEqual(last, { type: "end", reason: "length", prompt: first.prompt, tokens: 24 });
 });
 
+test("reasoning has events of its own, and is not in the stream", async (t) => {
+  const template = "{{ messages[0].content }}{% if add_generation_prompt %}<think>{% endif %}";
+  const thinker = await Model.load(TINY, { template, threads: 1 });
+  t.after(() => thinker.close());
+  const types = [];
+  for await (const { type } of thinker.events(HELLO, SHORT)) types.push(type);
+  assert.match(types.join(" "), /^(reasoning )+end$/);
+  assert.equal(await thinker.answer(HELLO, SHORT), "");
+});
+
 test("a full context ends an answer, and refuses a longer prompt", async (t) => {
   const small = await Model.load(TINY, { context: 40, threads: 1 });
   t.after(() => small.close());

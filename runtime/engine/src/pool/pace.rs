@@ -23,9 +23,8 @@ const LONGEST_REST: Duration = Duration::from_millis(64);
 /// A caller that has waited this long naps, which lets a preempted helper move to its CPU.
 const LONG_WAIT: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(50);
-/// WebAssembly without WASI has no clock. There a caller counts its polls, and so many are a long wait.
+/// WebAssembly without WASI has no clock, and under node 20 its `thread::sleep` may never return. A caller spins.
 const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
-const LONG_WAIT_POLLS: u32 = 500_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sleep {
@@ -162,10 +161,7 @@ impl CallerPace {
             *self = Self::default();
         }
         self.polls = self.polls.wrapping_add(1);
-        if !HAS_CLOCK {
-            return if self.polls < LONG_WAIT_POLLS { spin_loop() } else { thread::sleep(NAP) };
-        }
-        if !self.polls.is_multiple_of(POLLS) {
+        if !HAS_CLOCK || !self.polls.is_multiple_of(POLLS) {
             return spin_loop();
         }
         let now = Instant::now();
