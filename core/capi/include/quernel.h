@@ -31,7 +31,19 @@ typedef enum {
   QUERNEL_STATUS_WRONG_ROWS = 7,
   // The activations were not quantized for this tensor type and number of columns.
   QUERNEL_STATUS_WRONG_ACTIVATIONS = 8,
+  // The bytes are not one whole CQ tensor, or it is damaged.
+  QUERNEL_STATUS_BAD_CQ_TENSOR = 9,
 } quernel_status;
+
+// What a CQ tensor holds.
+typedef struct {
+  // The length of a token's output.
+  size_t rows;
+  // The length of a token's input.
+  size_t columns;
+  // From 1 for CQ1 to 4 for CQ4.
+  uint32_t bits;
+} quernel_cq_shape;
 
 #ifdef __cplusplus
 extern "C" {
@@ -109,6 +121,67 @@ quernel_status quernel_multiply(uint32_t type,
                                 size_t activations_len,
                                 float *out,
                                 size_t out_len);
+
+// Checks a tensor in CQ1 to CQ4, and gives its shape.
+//
+// Here and below, `tensor` is all the data of an I8 tensor in a `quernel-cq` GGUF file, or a whole `.weights` file.
+//
+// # Safety
+//
+// `tensor` is good for `tensor_len`, and `shape` may be written.
+quernel_status quernel_cq_describe(const uint8_t *tensor,
+                                   size_t tensor_len,
+                                   quernel_cq_shape *shape);
+
+// Gives the least size of a buffer for `tokens` rows of a CQ tensor's quantized activations.
+//
+// # Safety
+//
+// `tensor` is good for `tensor_len`, and `bytes` may be written.
+quernel_status quernel_cq_activation_bytes(const uint8_t *tensor,
+                                           size_t tensor_len,
+                                           size_t tokens,
+                                           size_t *bytes);
+
+// Decodes one row of a CQ tensor. `out` has exactly one value for each column.
+//
+// # Safety
+//
+// Each pointer is good for the length that follows it.
+quernel_status quernel_cq_decode_row(const uint8_t *tensor,
+                                     size_t tensor_len,
+                                     size_t row,
+                                     float *out,
+                                     size_t out_len);
+
+// Rotates and quantizes rows of values, one for each token, as the input for a CQ tensor.
+//
+// The result also serves tensors with the same codebook, scales and rotation, as those have that quernel
+// quantized to one type for one input. For any other, `quernel_cq_multiply` refuses it.
+//
+// # Safety
+//
+// Each pointer is good for the length that follows it.
+quernel_status quernel_cq_quantize_activations(const uint8_t *tensor,
+                                               size_t tensor_len,
+                                               const float *values,
+                                               size_t values_len,
+                                               uint8_t *activations,
+                                               size_t activations_len);
+
+// As `quernel_multiply`, for a CQ tensor. Each call checks the tensor's scales, so give a thread one long range.
+//
+// # Safety
+//
+// Each pointer is good for the length that follows it.
+quernel_status quernel_cq_multiply(const uint8_t *tensor,
+                                   size_t tensor_len,
+                                   size_t first_row,
+                                   size_t row_count,
+                                   const uint8_t *activations,
+                                   size_t activations_len,
+                                   float *out,
+                                   size_t out_len);
 
 #ifdef __cplusplus
 }  // extern "C"

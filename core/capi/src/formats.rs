@@ -22,6 +22,8 @@ const NAMED: &[Format] = by_feature! {
 
 const LINKED: &[Format] = if cfg!(feature = "all-formats") { Format::ALL } else { NAMED };
 
+pub const HAS_CQ: bool = cfg!(any(feature = "all-formats", feature = "cq"));
+
 /// The format of the tensor type that has this number in GGUF files.
 pub fn with_id(id: u32) -> Result<Format, Status> {
     LINKED.iter().copied().find(|format| format.ty().id() == id).ok_or(Status::UnsupportedType)

@@ -5,6 +5,8 @@
 
 mod activations;
 mod cpu;
+mod cq;
+mod cq_tensor;
 mod formats;
 mod raw;
 mod status;
@@ -72,9 +74,10 @@ pub unsafe extern "C" fn quernel_activation_bytes(
     tokens: usize,
     bytes: *mut usize,
 ) -> Status {
-    // SAFETY: the caller vouches for the pointer.
-    Status::of(|| unsafe {
-        raw::write(bytes, activations::bytes(formats::with_id(r#type)?, columns, tokens)?)
+    Status::of(|| {
+        let rounding = activations::rounding(formats::with_id(r#type)?, columns)?;
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { raw::write(bytes, activations::bytes(rounding, columns, tokens)?) }
     })
 }
 
@@ -158,8 +161,8 @@ pub unsafe extern "C" fn quernel_multiply(
             (weights, buffer, raw::output(out, out_len, &[weights, buffer])?)
         };
         let matrix = Matrix::new(cpu::best(), formats::with_id(r#type)?, weights, rows, columns)?;
-        let end = first_row.checked_add(row_count).filter(|&end| end <= rows).ok_or(Status::WrongRows)?;
-        Ok(matrix.multiply(first_row..end, &activations::read(buffer, &matrix)?, out)?)
+        let range = raw::rows(first_row, row_count, rows)?;
+        Ok(matrix.multiply(range, &activations::read(buffer, &matrix)?, out)?)
     })
 }
 

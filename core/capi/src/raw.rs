@@ -1,4 +1,4 @@
-//! From a caller's pointers to slices, with every check that a pointer allows.
+//! From a caller's pointers and counts to slices and ranges, with every check that they allow.
 
 use core::ops::Range;
 use core::slice;
@@ -49,4 +49,9 @@ pub unsafe fn write<T>(to: *mut T, value: T) -> Result<(), Status> {
     // SAFETY: the pointer is aligned and not null, and the caller vouches for the memory.
     unsafe { to.write(value) };
     Ok(())
+}
+
+/// `count` rows from `first` on, in a matrix that has `rows`.
+pub fn rows(first: usize, count: usize, rows: usize) -> Result<Range<usize>, Status> {
+    Ok(first..first.checked_add(count).filter(|&end| end <= rows).ok_or(Status::WrongRows)?)
 }

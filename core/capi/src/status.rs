@@ -2,7 +2,7 @@
 
 use core::ffi::CStr;
 
-use quernel_core::Error;
+use quernel_core::{Error, cq};
 
 /// What a call came to. Later releases may add errors.
 #[derive(Clone, Copy)]
@@ -26,6 +26,8 @@ pub enum Status {
     WrongRows = 7,
     /// The activations were not quantized for this tensor type and number of columns.
     WrongActivations = 8,
+    /// The bytes are not one whole CQ tensor, or it is damaged.
+    BadCqTensor = 9,
 }
 
 impl Status {
@@ -46,6 +48,7 @@ impl Status {
             (Status::PartialBlock, c"a row is empty or not a whole number of blocks"),
             (Status::WrongRows, c"the range of rows is not within the matrix"),
             (Status::WrongActivations, c"the activations were not quantized for this type and width"),
+            (Status::BadCqTensor, c"the bytes are not one whole CQ tensor, or it is damaged"),
         ];
         let found = MESSAGES.iter().find(|(status, _)| *status as u32 == number);
         found.map_or(c"unknown status", |(_, message)| message)
@@ -58,6 +61,15 @@ impl From<Error> for Status {
             Error::PartialBlock { .. } => Self::PartialBlock,
             Error::Unsupported(_) => Self::UnsupportedType,
             _ => Self::WrongSize,
+        }
+    }
+}
+
+impl From<cq::FileError> for Status {
+    fn from(error: cq::FileError) -> Self {
+        match error {
+            cq::FileError::LeftOut => Self::UnsupportedType,
+            _ => Self::BadCqTensor,
         }
     }
 }

@@ -6,25 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check.h"
 #include "quernel.h"
 
 enum { VALUES = 1024, COLUMNS = 256, ROWS = 70, TOKENS = 3, ROOM = 8192 };
-
-static const char *subject = "";
-
-#define CHECK(condition) \
-    ((condition) ? (void)0 : (fprintf(stderr, "line %d, %s: %s\n", __LINE__, subject, #condition), exit(1)))
-#define GIVES(status, call) CHECK((call) == QUERNEL_STATUS_##status)
 
 static uint32_t type_named(const char *name) {
     uint32_t type;
     GIVES(OK, quernel_find_type(name, &type));
     return type;
-}
-
-static uint8_t random_byte(void) {
-    static uint32_t state = 1;
-    return (uint8_t)((state = state * 1664525u + 1013904223u) >> 24);
 }
 
 static void decodes_as_gguf_py_does(uint32_t type, const char *path) {

@@ -1,4 +1,5 @@
 // Measures the stack that each call takes, over every format, by painting it. Fails above the documented bound.
+// Its argument is the CQ fixture, if the library has CQ.
 
 #define _POSIX_C_SOURCE 200809L
 
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cq_fixture.h"
 #include "quernel.h"
 
 enum { BOUND = 32 * 1024, PAINT = 0xa5, TYPE_IDS = 1024, ROWS = 70, COLUMNS = 512, MOST_TOKENS = 23 };
@@ -14,18 +16,29 @@ enum { BOUND = 32 * 1024, PAINT = 0xa5, TYPE_IDS = 1024, ROWS = 70, COLUMNS = 51
 static _Alignas(4096) uint8_t stack[512 * 1024];
 static uint8_t weights[4 * ROWS * COLUMNS], activations[8 * MOST_TOKENS * COLUMNS];
 static float values[MOST_TOKENS * COLUMNS], out[MOST_TOKENS * COLUMNS];
+// The calls are on this tensor if there is one, and otherwise on `weights` of this type.
+static const CqTensor *cq;
 static uint32_t type;
 static size_t row_bytes, tokens;
 
 static quernel_status decode(void) {
+    if (cq) return quernel_cq_decode_row(cq->bytes, cq->len, 0, out, cq->columns);
     return quernel_decode(type, weights, row_bytes, out, COLUMNS);
 }
 
 static quernel_status quantize(void) {
+    if (cq) {
+        return quernel_cq_quantize_activations(cq->bytes, cq->len, values, tokens * cq->columns, activations,
+                                               sizeof activations);
+    }
     return quernel_quantize_activations(type, values, tokens * COLUMNS, COLUMNS, activations, sizeof activations);
 }
 
 static quernel_status multiply(void) {
+    if (cq) {
+        return quernel_cq_multiply(cq->bytes, cq->len, 0, cq->rows, activations, sizeof activations, out,
+                                   tokens * cq->rows);
+    }
     return quernel_multiply(type, weights, ROWS * row_bytes, ROWS, COLUMNS, 0, ROWS, activations,
                             sizeof activations, out, tokens * ROWS);
 }
@@ -57,7 +70,9 @@ static void measure(Probe *probe) {
     }
 }
 
-int main(void) {
+int main(int count, char **paths) {
+    CqTensor tensors[MOST_CQ_TENSORS];
+    size_t cq_count = count > 1 ? read_cq_tensors(paths[1], tensors) : 0;
     Probe probes[] = {
         {"decode", decode, 1, 0},
         {"quantize activations", quantize, 1, 0},
@@ -69,8 +84,11 @@ int main(void) {
         for (type = 0; type < TYPE_IDS; type++) {
             if (quernel_row_bytes(type, COLUMNS, &row_bytes) == QUERNEL_STATUS_OK) measure(probe);
         }
-        printf("%s: %zu bytes of stack\n", probe->name, probe->deepest);
-        failed |= probe->deepest == 0 || probe->deepest > BOUND;
+        Probe in_cq = {probe->name, probe->call, probe->tokens, 0};
+        for (cq = tensors; cq < tensors + cq_count; cq++) measure(&in_cq);
+        cq = NULL;
+        printf("%s: %zu bytes of stack, and %zu in CQ\n", probe->name, probe->deepest, in_cq.deepest);
+        failed |= probe->deepest == 0 || probe->deepest > BOUND || in_cq.deepest > BOUND;
     }
     if (failed) fprintf(stderr, "a call should take from 1 to %d bytes\n", BOUND);
     return failed;

@@ -93,3 +93,7 @@ test("wrong arguments give codes, and formats that were left out are absent", ()
   assert.equal(c.quernel_activation_bytes(TYPES.Q4_K, 256, 2 ** 31, out.byteOffset), WRONG_SIZE);
   assert.equal(text(c.quernel_status_message(NULL_POINTER)), "a pointer is null");
 });
+
+test("CQ is refused, since this module leaves it out", () => {
+  assert.equal(c.quernel_cq_describe(...slice(oddBytes(96)), floats(3).byteOffset), UNSUPPORTED_TYPE);
+});
