@@ -1,9 +1,10 @@
 //! Llama's forward pass, a token at a time, from core's operations.
 
 use quernel_core::ops::{self, Gate, Pairing};
-use quernel_core::{Activations, Attention, Error, Matrix, Rounding};
+use quernel_core::{Activations, Attention, Error, Matrix, PIECE};
 
-use crate::model::{CPU, HEAD_SIZE, HEADS, HIDDEN, KV_HEADS, LAYERS, Layer, Model, VOCABULARY, WIDTH};
+use crate::built::{CONTEXT, HEAD_SIZE, HEADS, HIDDEN, KV_HEADS, LAYERS, ROUNDED_BYTES, VOCABULARY, WIDTH};
+use crate::model::{CPU, Layer, Model, Norm};
 
 /// The query heads that share a key-value head.
 const GROUP: usize = HEADS / KV_HEADS;
@@ -13,8 +14,8 @@ const ATTENTION: Attention = match Attention::new(CPU, HEAD_SIZE) {
     Err(_) => panic!("the head size is out of range"),
 };
 
-/// The keys and values of one head: a single piece of cache, so at most [`quernel_core::PIECE`] positions.
-type Cache = [u8; ATTENTION.piece_bytes()];
+/// The keys and values of one head, in pieces of [`PIECE`] positions.
+type Cache = [[u8; ATTENTION.piece_bytes()]; CONTEXT.div_ceil(PIECE)];
 
 /// Everything that a forward pass writes.
 pub struct State {
@@ -27,6 +28,8 @@ struct Buffers {
     x: [f32; WIDTH],
     /// What a part of a layer reads from `x`, and then what it adds to it.
     y: [f32; WIDTH],
+    /// The weights of a norm, which may be at any address in flash.
+    norm: [f32; WIDTH],
     q: [[f32; HEAD_SIZE]; HEADS],
     k: [[f32; HEAD_SIZE]; KV_HEADS],
     v: [[f32; HEAD_SIZE]; KV_HEADS],
@@ -41,10 +44,11 @@ struct Buffers {
 
 impl State {
     pub const EMPTY: Self = Self {
-        caches: [[[0; _]; _]; _],
+        caches: [[[[0; _]; _]; _]; _],
         buffers: Buffers {
             x: [0.0; _],
             y: [0.0; _],
+            norm: [0.0; _],
             q: [[0.0; _]; _],
             k: [[0.0; _]; _],
             v: [[0.0; _]; _],
@@ -66,14 +70,21 @@ impl State {
             buffers.attend(layer, model.epsilon, caches, position)?;
             buffers.feed_forward(layer, model.epsilon)?;
         }
-        let Buffers { x, logits, rounded, .. } = buffers;
-        ops::rms_norm(CPU, x, &model.final_norm, model.epsilon)?;
-        rounded.multiply(&model.head, x, logits)?;
+        buffers.normalize(model.final_norm, model.epsilon)?;
+        let Buffers { y, logits, rounded, .. } = buffers;
+        rounded.multiply(&model.head, y, logits)?;
         Ok(logits)
     }
 }
 
 impl Buffers {
+    /// y = norm ⊙ x / rms(x)
+    fn normalize(&mut self, norm: &Norm, epsilon: f32) -> Result<(), Error> {
+        self.norm.iter_mut().zip(norm).for_each(|(weight, &bytes)| *weight = f32::from_le_bytes(bytes));
+        self.y = self.x;
+        ops::rms_norm(CPU, &mut self.y, &self.norm, epsilon)
+    }
+
     /// x += output · softmax(q · Kᵀ / √d) · V
     fn attend(
         &mut self,
@@ -82,9 +93,8 @@ impl Buffers {
         caches: &mut [Cache],
         position: usize,
     ) -> Result<(), Error> {
+        self.normalize(layer.attention_norm, epsilon)?;
         let Self { x, y, q, k, v, turns, states, rounded, .. } = self;
-        *y = *x;
-        ops::rms_norm(CPU, y, &layer.attention_norm, epsilon)?;
         rounded.multiply(&layer.query, y, q.as_flattened_mut())?;
         rounded.multiply(&layer.key, y, k.as_flattened_mut())?;
         rounded.multiply(&layer.value, y, v.as_flattened_mut())?;
@@ -94,15 +104,12 @@ impl Buffers {
         ATTENTION.prepare(q.as_flattened_mut(), 1.0 / libm::sqrtf(HEAD_SIZE as f32));
 
         for (head, (cache, group)) in caches.iter_mut().zip(q.chunks_mut(GROUP)).enumerate() {
-            ATTENTION.store(cache, position, &k[head], &v[head])?;
+            ATTENTION.store(&mut cache[position / PIECE], position % PIECE, &k[head], &v[head])?;
             ATTENTION.start(states.as_flattened_mut())?;
-            ATTENTION.attend(
-                cache,
-                &[],
-                group.as_flattened(),
-                &|_| 0..position + 1,
-                states.as_flattened_mut(),
-            )?;
+            for (piece, first) in cache.iter().zip((0..=position).step_by(PIECE)) {
+                let visible = |_| 0..PIECE.min(position + 1 - first);
+                ATTENTION.attend(piece, &[], group.as_flattened(), &visible, states.as_flattened_mut())?;
+            }
             // Each query is spent, and makes room for its result.
             for (state, result) in states.iter().zip(group) {
                 ATTENTION.finish(state, result)?;
@@ -114,9 +121,8 @@ impl Buffers {
 
     /// x += down · (silu(gate · y) ⊙ up · y)
     fn feed_forward(&mut self, layer: &Layer<'_>, epsilon: f32) -> Result<(), Error> {
+        self.normalize(layer.feed_forward_norm, epsilon)?;
         let Self { x, y, gate, up, rounded, .. } = self;
-        *y = *x;
-        ops::rms_norm(CPU, y, &layer.feed_forward_norm, epsilon)?;
         rounded.multiply(&layer.gate, y, gate)?;
         rounded.multiply(&layer.up, y, up)?;
         ops::gate(CPU, Gate::Silu, gate, up)?;
@@ -125,8 +131,8 @@ impl Buffers {
     }
 }
 
-/// Room for the widest input of a product, once it is rounded.
-struct Rounded([u8; Rounding::Int8Per32.bytes(WIDTH, 1)]);
+/// Room for the largest input of any product, once it is rounded.
+struct Rounded([u8; ROUNDED_BYTES]);
 
 impl Rounded {
     /// out = matrix · input

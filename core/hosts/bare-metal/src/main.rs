@@ -5,7 +5,7 @@
 //! ```
 //!
 //! `model.gguf` has random weights, and is what `quernel quantize tests/fixtures/models/llama model.gguf Q4_0`
-//! writes.
+//! writes. `QUERNEL_MODEL` and `QUERNEL_IDS` choose another Llama and other tokens: see `docs/firmware.md`.
 #![no_std]
 #![no_main]
 
@@ -13,15 +13,17 @@ mod forward;
 mod model;
 mod stack;
 
+/// The model, the tokens, and the sizes of the static buffers, which the build script takes from them.
+mod built {
+    include!(concat!(env!("OUT_DIR"), "/built.rs"));
+}
+
 use semihosting::{eprintln, println, process};
 use sha2::{Digest, Sha256};
 
+use crate::built::{FILE, TOKENS};
 use crate::forward::State;
 use crate::model::{Error, Model};
-
-static FILE: &[u8] = include_bytes!("../model.gguf");
-
-const TOKENS: [usize; 8] = [281, 51, 71, 68, 77, 264, 83, 271];
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
@@ -40,7 +42,7 @@ fn main() -> ! {
 fn run(state: &mut State) -> Result<(), Error> {
     let model = Model::parse(FILE)?;
     let mut hash = Sha256::new();
-    for (position, token) in TOKENS.into_iter().enumerate() {
+    for (position, token) in TOKENS.iter().copied().enumerate() {
         for logit in state.forward(&model, token, position)? {
             hash.update(logit.to_le_bytes());
         }
