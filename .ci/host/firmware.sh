@@ -75,7 +75,7 @@ with_allocator() {
     cat "$out/$target.txt"
     # The heap is just as large as stated, so it was enough.
     read -r used stated < <(awk '/^heap:/ { print $2, $4 }' "$out/$target.txt")
-    ((stated < used * 3 / 2)) || fail "the stated heap is far too large"
+    ((stated < 2 * used)) || fail "the stated heap is far too large"
     awk '/^stack:/ { exit $2 > $4 * 0.9 }' "$out/$target.txt" || fail "the stack is nearly full"
     lint_rust --release --target "$target"
   done

@@ -33,6 +33,7 @@ MAY_USE: dict[str, set[str]] = {
     LIBRARY: {CORE, TEXT, CONVERT, API, SERVER},
     "runtime/c": {SESSION},
     "runtime/python": {SESSION},
+    "runtime/firmware": {CORE, ENGINE, TEXT},
     "runtime/web": {CORE, SESSION},
     "tests/platforms": {CORE, ENGINE, TEXT, LIBRARY},
     "tests": {CORE, BASE, ENGINE, TEXT, CONVERT, SESSION, SERVER, LIBRARY, "tests/platforms"},
