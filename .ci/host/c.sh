@@ -8,10 +8,10 @@ prepare_c() {
 check_c() {
   local prefix=$out/c options="{\"seed\": $SEED, \"max_tokens\": $MAX_TOKENS}" strays
   local cc=(cc -std=c11 -O1 -g -Wall -Wextra -Wpedantic -Werror)
-  # Python's wheel has the same dependencies.
-  local -x QUERNEL_FORMATS=$formats CARGO_TARGET_DIR=$out/bindings.target PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+  local -x PKG_CONFIG_PATH=$prefix/lib/pkgconfig
   rm -rf "$prefix"
-  runtime/c/install "$prefix" -q
+  # The whole workspace is built already.
+  PATH=$host_path CARGO_TARGET_DIR=$native runtime/c/install "$prefix" -q --workspace
   (cd runtime/c && check_header include/quernel_model.h)
   c++ -fsyntax-only -Wall -Werror -x c++ "$prefix/include/quernel_model.h"
   strays=$({ nm -D --defined-only -j "$prefix"/lib/*.so && nm -g --defined-only -j "$prefix"/lib/*.a; } | sed '/^quernel_/d; /^$/d')
@@ -21,11 +21,11 @@ check_c() {
   "${cc[@]}" runtime/c/example.c $(pkg-config --cflags --libs quernel-model) -Wl,-rpath,"$prefix/lib" -o "$prefix/example"
   same_text "C, shared" "$("$prefix/example" "$MODEL" "$PROMPT" "$options")"
 
-  (cd core/capi && CARGO_TARGET_DIR=$out/c.target QUERNEL_FORMATS=q8_0 cargo build -q --locked --release)
+  (cd core/capi && QUERNEL_FORMATS=q8_0 cargo build -q --locked --release)
   rm "$prefix"/lib/*.so*
   # shellcheck disable=SC2046
   "${cc[@]}" -fsanitize=address,undefined -fno-sanitize-recover=all runtime/c/tests/model.c -Icore/capi/include \
-    $(pkg-config --cflags --libs --static quernel-model) "$out/c.target/release/libquernel.a" -o "$prefix/model"
+    $(pkg-config --cflags --libs --static quernel-model) "$CARGO_TARGET_DIR/release/libquernel.a" -o "$prefix/model"
   "$prefix/model" "$MODEL" "$PROMPT" "$SEED" "$MAX_TOKENS" "$prefix"
   same_text "C, static" "$(<"$prefix/text")"
   python3 runtime/c/tests/compare.py "$prefix"

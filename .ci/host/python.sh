@@ -3,8 +3,7 @@
 
 check_python() {
   local folder=$out/python
-  # The C library has the same dependencies.
-  local -x QUERNEL_FORMATS=$formats CARGO_TARGET_DIR=$out/bindings.target MATURIN_PEP517_ARGS="--profile dev"
+  local -x QUERNEL_FORMATS=$formats MATURIN_PEP517_ARGS="--profile dev"
   rm -rf "$folder"
   python3 -m venv "$folder/env"
   PATH=$folder/env/bin:$PATH
