@@ -18,7 +18,8 @@ const LINK = [
   ...["__stack_pointer", "__tls_align", "__tls_size", "__wasm_init_tls"].map((name) => `--export=${name}`),
 ].map((argument) => `-Clink-arg=${argument}`);
 
-// A flag for these crates alone lets the two modules share the build of the others.
+// A flag for these crates alone lets the two modules share the build of the others. It also reaches core's build
+// script, whose compiler says that it ignores it.
 const RELAXED = ["quernel-core", "quernel-engine"].map(
   (crate) => `--config=profile.${PROFILE}.package.${crate}.rustflags=["-Ctarget-feature=+relaxed-simd"]`,
 );

@@ -137,10 +137,11 @@ export class Model {
   /**
    * A vector of length 1 for each text.
    * @param {readonly string[]} texts
+   * @param {{ truncate?: boolean }} [options] With `truncate`, a text that is too long loses its end.
    * @returns {Promise<Float32Array[]>}
    */
-  async embed(texts) {
-    return rowsOf(await this.#connection.call("compute", ["embed", textsToJson(texts)]), this.info.width);
+  async embed(texts, options = {}) {
+    return rowsOf(await this.#connection.call("compute", ["embed", textsToJson(texts, options)]), this.info.width);
   }
 
   /**
@@ -164,10 +165,12 @@ async function open(connection, source, signal, { onProgress, threads, json }) {
   const [{ size, chunks }] = await Promise.all([read(source, signal), start()]);
   if (size !== undefined) await connection.call("expectFile", [size]);
   let [loaded, total] = [0, size];
+  // One buffer goes to and fro. Posting a chunk itself would copy all of its buffer, or take that from its owner.
+  let shuttle = new Uint8Array();
   for await (const chunk of chunks) {
-    // Posting the chunk itself would copy all of its buffer, or take it from its owner.
-    const copy = new Uint8Array(chunk);
-    await connection.call("appendToFile", [copy], { transfer: [copy.buffer] });
+    if (shuttle.length < chunk.length) shuttle = new Uint8Array(chunk.length);
+    shuttle.set(chunk);
+    shuttle = await connection.call("appendToFile", [shuttle, chunk.length], { transfer: [shuttle.buffer] });
     loaded += chunk.length;
     // Another origin may hide that it compressed the file.
     if (total !== undefined && loaded > total) total = undefined;

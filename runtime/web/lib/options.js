@@ -60,10 +60,12 @@ export function textToJson(text) {
   return toJson(text);
 }
 
-/** @param {readonly string[]} texts */
-export function textsToJson(texts) {
+/** @param {readonly string[]} texts @param {{ truncate?: boolean }} options */
+export function textsToJson(texts, options) {
+  const { truncate = false } = checkNames(options, ["truncate"]);
+  check(typeof truncate === "boolean", "`truncate` must be true or false");
   check(Array.isArray(texts) && [...texts].every((text) => typeof text === "string"), "`texts` must list strings");
-  return toJson(texts);
+  return toJson([texts, truncate]);
 }
 
 /** @param {ArrayLike<number>} ids */
@@ -80,13 +82,14 @@ export function withOurNames(message) {
   return [...LOAD_OPTIONS, ...ANSWER_OPTIONS].reduce(respell, message);
 }
 
-/** @template {{ signal?: AbortSignal }} T @param {T} options @param {string[]} names */
+/** @template {object} T @param {T} options @param {string[]} names */
 function checkNames(options, names) {
   check(typeof options === "object" && options !== null, "the options must be an object");
   for (const name of Object.keys(options)) {
     check(names.includes(name), `there is no option \`${name}\`; there are ${names.join(", ")}`);
   }
-  check(options.signal === undefined || options.signal instanceof AbortSignal, "`signal` must be an AbortSignal");
+  const signal = Reflect.get(options, "signal");
+  check(signal === undefined || signal instanceof AbortSignal, "`signal` must be an AbortSignal");
   return options;
 }
 

@@ -30,9 +30,10 @@ const METHODS = {
   *expectFile(size) {
     yield instance.expectFile(size);
   },
-  /** @param {Uint8Array} chunk */
-  *appendToFile(chunk) {
-    yield instance.appendToFile(chunk);
+  /** @param {Uint8Array} shuttle @param {number} length */
+  *appendToFile(shuttle, length) {
+    instance.appendToFile(shuttle.subarray(0, length));
+    yield shuttle;
   },
   /** @param {string} options */
   *open(options) {
@@ -76,7 +77,7 @@ async function serve({ id, method, values }) {
   try {
     if (!wanted.has(id)) return;
     for await (const value of Reflect.apply(METHODS[method], undefined, values)) {
-      if (value !== undefined) parent.postMessage({ id, value }, value instanceof Float32Array ? [value.buffer] : []);
+      if (value !== undefined) parent.postMessage({ id, value }, ArrayBuffer.isView(value) ? [value.buffer] : []);
       if (method === "reply") await letMessagesIn();
       if (!wanted.has(id)) return;
     }

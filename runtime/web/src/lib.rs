@@ -68,13 +68,13 @@ pub extern "C" fn logits() {
     serve(|session| Ok(Output::Floats(session.logits(&inbox::parse::<Vec<u32>>()?, &|| false)?)));
 }
 
-/// Sends a vector for each of some texts.
+/// Sends a vector for each of some texts, which come with whether to truncate them.
 #[unsafe(no_mangle)]
 pub extern "C" fn embed() {
     serve(|session| {
-        let texts: Vec<String> = inbox::parse()?;
+        let (texts, truncate): (Vec<String>, bool) = inbox::parse()?;
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-        Ok(Output::Floats(session.embed(&texts, false, &|| false)?))
+        Ok(Output::Floats(session.embed(&texts, truncate, &|| false)?))
     });
 }
 

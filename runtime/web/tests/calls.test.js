@@ -77,6 +77,8 @@ test("a full context ends an answer, and refuses a longer prompt", async (t) => 
   for await (last of small.events(HELLO, { seed: 7 }));
   assert.equal(last?.type === "end" && last.reason, "context");
   await assert.rejects(small.answer(ask("x ".repeat(100))), { code: "context_full" });
+  await assert.rejects(small.embed(["x ".repeat(100)]), { code: "context_full" });
+  assert.equal((await small.embed(["x ".repeat(100)], { truncate: true }))[0].length, small.info.width);
 });
 
 test("an abort throws its reason before a call, in the queue and during a wait", async () => {
