@@ -7,7 +7,7 @@ prepare_web() {
 }
 
 check_web() {
-  local -x QUERNEL_FORMATS=$formats QUERNEL_PROFILE=quick INSTALLED=$out/web.installed
+  local -x QUERNEL_FORMATS=$formats QUERNEL_PROFILE=quick CARGO_TERM_QUIET=true INSTALLED=$out/web.installed
   (cd runtime/web && lint_rust)
   runtime/web/node_modules/.bin/eslint --max-warnings 0 -c runtime/web/eslint.config.js core/capi runtime/web
   runtime/web/node_modules/.bin/tsc -p runtime/web

@@ -100,6 +100,7 @@ const PLACES = {
 const contenders = [];
 for (const [name, start] of Object.entries(PLACES)) {
   for (const threads of THREADS) {
+    console.error(`warming up: ${name}, ${threads}`);
     const time = await start(threads);
     // This gives the compiler time to optimise.
     await time();
