@@ -3,7 +3,7 @@
 
 check_docs() {
   sed -n '/^## A model inside another file/,/^## /p' docs/library.md >"$out/library.md"
-  for page in docs/embedding.md "$out/library.md"; do
+  for page in docs/kernels.md "$out/library.md"; do
     PATH=$host_path rustdoc --test "$page" --edition 2024 -L "$native/debug/deps" \
       --extern "quernel=$native/debug/libquernel.rlib" --extern "quernel_core=$native/debug/libquernel_core.rlib"
   done

@@ -15,7 +15,7 @@ kernels_from_c() {
   local formats=${C_FORMATS-F32,F16,Q8_0,Q4_K,Q6_K,IQ2_S,CQ} fixtures=("$root"/tests/fixtures/formats/*.bin)
   if [[ -n $formats ]]; then mapfile -t fixtures < <(printf '%s\n' "${fixtures[@]}" | grep -E "/(${formats//,/|})\.bin$"); fi
   QUERNEL_FORMATS=$formats cargo build -q --locked --release
-  examples c docs/embedding.md >"$out/example.c"
+  examples c docs/kernels.md >"$out/example.c"
   for source in "$out/example.c" tests/{kernels,cq,stack}.c; do
     cc -std=c11 -O1 -Wall -Wextra -Wpedantic -Werror -Iinclude "$source" "$CARGO_TARGET_DIR/release/libquernel.a" \
       -lm -pthread -Wl,-z,now -o "$out/$(basename "$source" .c)"

@@ -1,4 +1,4 @@
-//! quernel's kernels for C, and as the exports of a WebAssembly module. See `docs/embedding.md`.
+//! quernel's kernels for C, and as the exports of a WebAssembly module. See `docs/kernels.md`.
 //!
 //! cbindgen makes `include/quernel.h` from these signatures and comments.
 #![no_std]
