@@ -4,6 +4,7 @@ import { existsSync, realpathSync } from "node:fs";
 
 /** Whether node was started with this module. @param {ImportMeta} meta */
 export function isMain(meta) {
-  const started = [process.argv[1], `${process.argv[1]}.js`].find((path) => existsSync(path));
+  const [, script = ""] = process.argv;
+  const started = [script, `${script}.js`].find((path) => existsSync(path));
   return started !== undefined && realpathSync(started) === meta.filename;
 }
