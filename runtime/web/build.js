@@ -9,6 +9,9 @@ import { INITIAL_PAGES, MOST_PAGES } from "./lib/instance.js";
 
 const PROFILE = process.env.QUERNEL_PROFILE ?? "release";
 
+// Without strength reduction a load carries its own offset, which V8 runs faster.
+const RUSTFLAGS = "-Ctarget-feature=+simd128,+atomics -Cllvm-args=-disable-lsr";
+
 // The memory is a shared one even for a single thread, so that one module serves any number.
 const LINK = [
   "--import-memory",
@@ -38,7 +41,7 @@ function buildModule(name, options) {
   const words = ["rustc", `--profile=${PROFILE}`, "--locked", format, ...unstable, ...options, "--", ...LINK];
   const output = execFileSync("cargo", words, {
     cwd: import.meta.dirname,
-    env: { ...process.env, RUSTC_BOOTSTRAP: "1", RUSTFLAGS: "-Ctarget-feature=+simd128,+atomics" },
+    env: { ...process.env, RUSTC_BOOTSTRAP: "1", RUSTFLAGS },
     encoding: "utf8",
     stdio: ["ignore", "pipe", "inherit"],
   });
