@@ -3,13 +3,11 @@
 /* global DataTransfer, document, requestAnimationFrame */
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { after } from "node:test";
 
-import { chromium } from "playwright-core";
-
 import { serve } from "../serve.js";
+import { launchChromium } from "../tests/chromium.js";
 import { serveModels, tinyModel } from "./model-site.js";
 
 /**
@@ -32,17 +30,7 @@ export const end = (reason = "stop") => ({ type: "end", reason, prompt: 9, token
 
 const site = await serve();
 export const models = await serveModels();
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
-  args: [
-    // No test reaches beyond this machine, whatever the page does.
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--no-proxy-server",
-    // An emulated GPU only costs time.
-    "--disable-gpu",
-    "--disable-software-rasterizer",
-  ],
-});
+const browser = await launchChromium();
 after(() => Promise.all([browser.close(), site.close(), models.close()]));
 
 export class Tab {

@@ -6,5 +6,13 @@ import { chromium } from "playwright-core";
 
 export function launchChromium() {
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath });
+  const args = [
+    // No test reaches beyond this machine, whatever a page does.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    // An emulated GPU only costs time.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+  ];
+  return chromium.launch({ executablePath, args });
 }
