@@ -144,6 +144,8 @@ def test_a_mistake_is_named(model, call, exception, words):
 def test_another_thread_runs_meanwhile_and_ctrl_c_stops_the_call(call):
     assert in_new_python(f"""
         import os, signal, sys, threading
+        # A shell's background job starts with the signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         model = quernel.Model({MODEL!r}, context=1 << 17)
         ENDLESS = dict(schema={{"type": "array", "minItems": 10**5}})
         expected = model.answer(QUESTION, seed=1, max_tokens=4)

@@ -5,7 +5,7 @@ use quernel_api::{
 };
 use serde_json::json;
 
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::spare::Spare;
 
 /// The memory in which one reply runs.
@@ -65,12 +65,13 @@ impl Reply {
         if let Some(step) = self.pending()? {
             return Ok(step);
         }
-        if let Err(error) = self.evaluate() {
-            self.cancel();
-            return Err(error.into());
-        }
-        let read = self.room.as_ref().map_or(0, |room| room.sequence.cached());
-        let prompt = self.prompt.tokens().len();
+        // A panic may leave the sequence half-written, and so has to take the room with it.
+        let lost = || Error::new(ErrorKind::Internal, "the reply has met a bug in quernel");
+        let mut room = self.room.take().ok_or_else(lost)?;
+        let outcome = self.evaluate(&mut room);
+        let (read, prompt) = (room.sequence.cached(), self.prompt.tokens().len());
+        self.room = Some(room);
+        outcome.inspect_err(|_| self.cancel())?;
         Ok(self.pending()?.unwrap_or(if read < prompt {
             Step::Reading { read, prompt }
         } else {
@@ -107,9 +108,7 @@ impl Reply {
         })))
     }
 
-    fn evaluate(&mut self) -> Result<(), api::Error> {
-        let Room { sequence, workspace } =
-            self.room.as_mut().expect("only a reply that has ended has no room");
+    fn evaluate(&mut self, Room { sequence, workspace }: &mut Room) -> Result<(), api::Error> {
         let decoder = self.reply.decoder_mut();
         if !sequence.is_waiting() {
             if let Some(pause) = self.pause.take() {
@@ -142,10 +141,7 @@ impl Reply {
 
 impl Drop for Reply {
     fn drop(&mut self) {
-        // A panic may have left the sequence half-written.
-        if !std::thread::panicking() {
-            self.leave_room();
-        }
+        self.leave_room();
     }
 }
 

@@ -200,7 +200,7 @@ impl Session {
         };
         // The kind of model is the first thing to be wrong.
         let mut results = work(&mut embedder, &[])?;
-        for part in parts(&embedder.count_tokens(query, texts)?, TOKENS_BETWEEN_LOOKS) {
+        for part in parts(&count_tokens(&embedder, query, texts, is_cancelled)?, TOKENS_BETWEEN_LOOKS) {
             if is_cancelled() {
                 return Err(LibraryError::Cancelled.into());
             }
@@ -209,4 +209,25 @@ impl Session {
         self.embedder.keep((truncate, embedder));
         Ok(results)
     }
+}
+
+/// The tokens in each text. For many texts that takes long too.
+fn count_tokens(
+    embedder: &Embedder,
+    query: Option<&str>,
+    texts: &[&str],
+    is_cancelled: IsCancelled,
+) -> Result<Vec<usize>, LibraryError> {
+    let count = |(position, text): (usize, &&str)| {
+        if is_cancelled() {
+            return Err(LibraryError::Cancelled);
+        }
+        let mut counted = embedder.count_tokens(query, &[text]);
+        if let Err(LibraryError::TextTooLong { index, .. } | LibraryError::EmptyText { index }) = &mut counted
+        {
+            *index = position;
+        }
+        counted.map(|counts| counts[0])
+    };
+    texts.iter().enumerate().map(count).collect()
 }

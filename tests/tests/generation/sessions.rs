@@ -81,7 +81,9 @@ fn many_texts_get_the_results_of_one_call_of_an_embedder() {
     assert_eq!(bits(&vectors), bits(&embedder(&encoder).embed(&texts).unwrap().concat()));
     let scores = new(&reranker).rerank("cats", &texts, false, &|| false).unwrap();
     assert_eq!(bits(&scores), bits(&embedder(&reranker).rerank("cats", &texts).unwrap()));
-    assert_eq!(new(&encoder).embed(&texts, false, &|| true).unwrap_err().kind, ErrorKind::Cancelled);
+    // It is cancelled before it has read as far as the text that is too long.
+    let long = "a ".repeat(9999);
+    assert_eq!(new(&encoder).embed(&["a", &long], false, &|| true).unwrap_err().kind, ErrorKind::Cancelled);
     assert_eq!(new(&encoder).reply(json!({"prompt": "a"})).err().unwrap().kind, ErrorKind::Unsupported);
 }
 
