@@ -97,14 +97,14 @@ impl Reply {
     fn read(&mut self, py: Python<'_>, all: bool) -> PyResult<Vec<(&'static str, String)>> {
         let reply = self.0.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner);
         interruptibly(py, |is_interrupted| {
-            let (mut events, mut has_ended) = (Vec::new(), false);
-            while !has_ended && (all || events.is_empty()) && !is_interrupted() {
+            let mut events = Vec::new();
+            while (all || events.is_empty()) && !is_interrupted() {
                 match reply.step()? {
                     Step::Reading { .. } | Step::Nothing => {}
                     Step::Event(event) => events.push(spell(event)),
                     Step::End(reason) => {
                         events.push(("end", reason.into()));
-                        has_ended = true;
+                        break;
                     }
                 }
             }

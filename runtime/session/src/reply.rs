@@ -81,9 +81,7 @@ impl Reply {
 
     /// Ends it. What was generated already is still handed out.
     pub fn cancel(&mut self) {
-        if self.reply.decoder().stop_reason().is_none() {
-            self.reply.decoder_mut().cancel();
-        }
+        self.reply.decoder_mut().cancel();
     }
 
     /// How many tokens were in the prompt, reused and generated so far.

@@ -17,10 +17,9 @@ pub type IsCancelled<'a> = &'a dyn Fn() -> bool;
 /// Texts of about so many tokens are embedded between two looks at [`IsCancelled`].
 const TOKENS_BETWEEN_LOOKS: usize = 1024;
 
-/// A model that answers requests. Clones share it, and any number of threads and replies may use it at once.
+/// A model that answers requests. Any number of threads and replies may use it at once.
 ///
 /// It keeps the KV cache of the reply that ended last, so a conversation is evaluated only from where it differs.
-#[derive(Clone)]
 pub struct Session {
     model: Model,
     sizes: ContextOptions,
@@ -65,7 +64,7 @@ impl Session {
     }
 
     /// Says why the model cannot answer messages, if it cannot.
-    pub fn check_can_chat(&self) -> Result<()> {
+    fn check_can_chat(&self) -> Result<()> {
         self.model.check_is_decoder()?;
         self.model.tokenizer()?;
         Ok(self.model.chat_template()?.check_for_chat()?)
