@@ -65,7 +65,7 @@ fn panels(rows: usize, bits: u8, columns: usize) -> Vec<u8> {
     file
 }
 
-/// A header, the metadata and the data, as `docs/cq.md` lays them out.
+/// A header, the metadata and the data, as `docs/quantization.md` lays them out.
 fn weights_file(
     flags: usize,
     precision: usize,

@@ -1,4 +1,4 @@
-"""Write tests/fixtures/cq/: a container with every bit width, and what docs/cq.md says that it holds.
+"""Write tests/fixtures/cq/: a container with every bit width, and what docs/quantization.md says that it holds.
 
 Its matrices are taken in turn from the tiny llama in CQ4, CQ3, CQ2 and CQ1. The .f32 file has, for each
 of their rows, the sum of the weights times their column numbers, from 1.

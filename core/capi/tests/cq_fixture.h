@@ -1,4 +1,4 @@
-// Finds the CQ tensors of a small GGUF file by their headers, as docs/cq.md gives them.
+// Finds the CQ tensors of a small GGUF file by their headers, as docs/quantization.md gives them.
 
 #include <stdint.h>
 #include <stdio.h>

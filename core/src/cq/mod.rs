@@ -1,7 +1,7 @@
 //! CQ1 to CQ4: weights that are rotated until they look Gaussian, and then stored as codebook indices.
 //!
 //! A product never decodes them. It rotates its input instead ([`Matrix::round_span`]), and multiplies that
-//! by the codebook's entries ([`Matrix::multiply`]). `docs/cq.md` describes the files.
+//! by the codebook's entries ([`Matrix::multiply`]). `docs/quantization.md` describes the files.
 //!
 //! ```
 //! use quernel_core::cq::{Codec, Encoder, Header, Matrix};

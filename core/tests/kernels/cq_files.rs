@@ -1,4 +1,4 @@
-//! Random `.weights` files, written and decoded index by index as `docs/cq.md` describes them.
+//! Random `.weights` files, written and decoded index by index as `docs/quantization.md` describes them.
 
 use quernel_core::{f16_to_f32, f32_to_f16};
 

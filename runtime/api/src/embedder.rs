@@ -1,4 +1,4 @@
-//! From texts to embeddings and reranking scores. See `docs/vectors.md`.
+//! From texts to embeddings and reranking scores. See `docs/embeddings.md`.
 
 use std::fmt;
 

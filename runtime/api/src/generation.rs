@@ -1,4 +1,4 @@
-//! From a prompt to streamed text: a decoder that drives a context. See `docs/library.md`.
+//! From a prompt to streamed text: a decoder that drives a context. See `docs/rust.md`.
 
 use std::fmt;
 
@@ -47,7 +47,7 @@ impl Context {
     }
 
     /// Like [`answer`](Self::answer), for a chat that may have tools, or a last message to continue. Read it with
-    /// [`Generation::next_event`]. `docs/tools.md` has an example.
+    /// [`Generation::next_event`]. `docs/json-and-tools.md` has an example.
     ///
     /// # Errors
     /// As for [`Model::chat_prompt`](crate::Model::chat_prompt) and [`generate`](Self::generate).

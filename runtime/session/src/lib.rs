@@ -1,7 +1,7 @@
 //! What C, Python and JavaScript share, so that each only converts values. The server reads its
 //! [requests](request) with it too. It serves quernel's own packages, and may change in any release.
 //!
-//! Options are JSON objects with the server's names, and an unknown one is an error. `docs/bindings.md` lists them.
+//! Options are JSON objects with the server's names, and an unknown one is an error. `docs/python-and-c.md` lists them.
 
 mod error;
 mod open;

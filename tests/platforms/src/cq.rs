@@ -1,4 +1,4 @@
-//! Random CQ tensors, laid out as `docs/cq.md` says. No encoder has a part in them.
+//! Random CQ tensors, laid out as `docs/quantization.md` says. No encoder has a part in them.
 
 use quernel_core::f32_to_f16;
 

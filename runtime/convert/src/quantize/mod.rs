@@ -1,4 +1,4 @@
-//! Writing a model's weights in other types. `docs/quantize.md` describes the recipes.
+//! Writing a model's weights in other types. `docs/quantization.md` describes the recipes.
 
 mod conversion;
 mod mix;

@@ -1,4 +1,4 @@
-//! The spin-then-park thread pool. `docs/scheduler.md` explains the design.
+//! The spin-then-park thread pool. `docs/threads.md` explains the design.
 
 #[cfg(target_has_atomic = "ptr")]
 mod crew;

@@ -1,5 +1,5 @@
 //! Output that fits a JSON schema, a regular expression, a grammar or a list of choices. See
-//! `docs/constraints.md`.
+//! `docs/json-and-tools.md`.
 
 mod cursor;
 mod follower;

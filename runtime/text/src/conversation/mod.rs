@@ -21,7 +21,7 @@ const RESERVED: [&str; 11] = [
 
 const MAX_TOOLS: usize = 1024;
 
-/// A conversation, with all else that its template and its reply depend on. See `docs/tools.md`.
+/// A conversation, with all else that its template and its reply depend on. See `docs/json-and-tools.md`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Chat {
