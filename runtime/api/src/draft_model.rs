@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use quernel_base::tokens::common_prefix;
 use quernel_engine::{ContextOptions, Error, Sequence, Workspace};
 use quernel_text::{Draft, Drafter, Guess, check_draft_vocabulary};
 
@@ -80,8 +81,7 @@ impl DraftModel {
         self.view.clear();
         self.view.extend(head.iter().chain(&rest[skipped..]).map(known));
         self.skipped = skipped;
-        let common =
-            self.sequence.tokens().iter().zip(&self.view).take_while(|(old, new)| old == new).count();
+        let common = common_prefix(self.sequence.tokens(), &self.view);
         // The last token is evaluated for its logits.
         self.sequence.rewind(common.min(self.view.len().saturating_sub(1)));
         self.sequence.rewind(self.sequence.cached());

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use quernel_base::tokens::common_prefix;
 use quernel_engine::Error;
 use quernel_text::{
     Chat, Decoder, Event, GenerateOptions, Logprobs, Message, Reply, StopReason, TokenCounts, TokenError,
@@ -10,7 +11,7 @@ use quernel_text::{
 
 use crate::cancel::Canceller;
 use crate::context::Context;
-use crate::prompt::{Prompt, common_start};
+use crate::prompt::Prompt;
 
 impl Context {
     /// Starts the assistant's next turn of a conversation, through the model's chat template.
@@ -106,7 +107,7 @@ impl<'a> Generation<'a> {
         let mut reply = prompt.reply(context.capacity(), options)?;
         reply.decoder_mut().prepare(tokenizer);
         reply.decoder_mut().limit_to_batch(context.batch());
-        let held = common_start(context.tokens(), prompt.tokens());
+        let held = common_prefix(context.tokens(), prompt.tokens());
         let pause = prompt.start(&mut context.sequence)?;
         let mut generation = Self { reused: context.sequence.cached(), context, canceller, reply };
         match pause {

@@ -16,6 +16,8 @@ mod score;
 pub use quernel_base::error::HubError;
 pub use quernel_base::error::{ImportError, QuantizeError, UnknownRecipe};
 pub use quernel_base::printable::printable;
+#[doc(hidden)]
+pub use quernel_base::{setters, tokens::common_prefix};
 #[cfg(feature = "hub")]
 pub use quernel_convert::HubSettings;
 pub use quernel_convert::{

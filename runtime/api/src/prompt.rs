@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use quernel_base::tokens::common_prefix;
 use quernel_engine::{Error, Sequence};
 use quernel_text::{
     Chat, ChatOptions, GenerateOptions, Message, Reply, ReplyFormat, Role, Tokenizer, tokens_beyond,
@@ -180,7 +181,7 @@ impl Prompter<'_> {
         let mut later = chat.clone().continues_last(false);
         later.messages.extend((!chat.continues_last).then(|| Message::assistant("Yes.")));
         later.messages.push(Message::user("Go on."));
-        self.tokens(&later).map_or(prompt.len(), |next| common_start(prompt, &next))
+        self.tokens(&later).map_or(prompt.len(), |next| common_prefix(prompt, &next))
     }
 
     /// How many tokens of `prompt` any chat with the same instructions and tools starts with.
@@ -189,7 +190,7 @@ impl Prompter<'_> {
         other.messages.truncate(chat.messages.iter().position(|turn| turn.role == Role::User)?);
         // No question starts with this character.
         other.messages.push(Message::user("\u{f0000}"));
-        Some(common_start(prompt, &self.tokens(&other).ok()?))
+        Some(common_prefix(prompt, &self.tokens(&other).ok()?))
     }
 }
 
@@ -200,9 +201,4 @@ fn check_size<'a>(
 ) -> Result<(), Error> {
     tokens_beyond(texts, capacity, encode)
         .map_or(Ok(()), |needed| Err(Error::ContextFull { needed, capacity }))
-}
-
-/// How many tokens both start with.
-pub(crate) fn common_start(left: &[u32], right: &[u32]) -> usize {
-    left.iter().zip(right).take_while(|(left, right)| left == right).count()
 }

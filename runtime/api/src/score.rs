@@ -1,10 +1,10 @@
 //! How likely the model finds a given text.
 
+use quernel_base::tokens::common_prefix;
 use quernel_engine::Error;
 use quernel_text::{Logprobs, Tokenizer};
 
 use crate::context::Context;
-use crate::prompt::common_start;
 
 impl Context {
     /// The log-probability of each token of `text` after `prompt`, with `top` alternatives for each.
@@ -16,7 +16,7 @@ impl Context {
     /// If the tokens do not fit the context, or the model has no usable tokenizer.
     pub fn score(&mut self, prompt: &str, text: &str, top: usize) -> Result<Vec<Logprobs>, Error> {
         let whole = self.plain_prompt(&[prompt, text].concat(), Tokenizer::encode)?;
-        let given = common_start(&self.plain_prompt(prompt, Tokenizer::encode)?, &whole);
+        let given = common_prefix(&self.plain_prompt(prompt, Tokenizer::encode)?, &whole);
         let (prompt, tokens) = whole.split_at(given);
         self.score_tokens(prompt, tokens, top)
     }

@@ -11,6 +11,7 @@ pub mod keys;
 pub mod levels;
 pub mod printable;
 mod setters;
+pub mod tokens;
 
 /// Whether any layer was built with std, since each passes its feature down.
 pub const HAS_STD: bool = cfg!(feature = "std");

@@ -3,7 +3,7 @@
 use std::time::Duration;
 use std::{fmt, io};
 
-use quernel_api::{ContextOptions, EmbedOptions, Error, Sampling};
+use quernel_api::{ContextOptions, EmbedOptions, Error, Sampling, setters};
 
 /// How to serve, and whom. Each field has a builder method of its name.
 #[derive(Clone)]
@@ -63,22 +63,12 @@ impl Default for ServerOptions {
     }
 }
 
-macro_rules! setters {
-    ($($field:ident: $ty:ty,)*) => {$(
-        #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
-        #[must_use]
-        pub fn $field(self, $field: $ty) -> Self {
-            Self { $field: $field.into(), ..self }
-        }
-    )*};
-}
-
 impl ServerOptions {
     setters!(
-        context: ContextOptions, parallel: usize, queue: usize, cache_bytes: u64, sampling: Sampling, draft: bool,
-        embedding: EmbedOptions, alias: String, api_key: String, allowed_origins: Vec<String>,
-        allowed_hosts: Vec<String>, connections: usize, header_timeout: Duration, transfer_timeout: Duration,
-        grace: Duration,
+        context: ContextOptions, parallel: usize, queue: usize, cache_bytes: u64, sampling: Some(Sampling),
+        draft: bool, embedding: EmbedOptions, alias: Some(String), api_key: Some(String),
+        allowed_origins: Vec<String>, allowed_hosts: Vec<String>, connections: usize, header_timeout: Duration,
+        transfer_timeout: Duration, grace: Duration,
     );
 
     /// How many replies may be running or waiting.

@@ -10,6 +10,7 @@ use core::ops::Range;
 
 use quernel_base::error::Error;
 use quernel_base::prelude::*;
+use quernel_base::tokens::common_prefix;
 use quernel_core::CacheType;
 
 use self::cache::Caches;
@@ -186,7 +187,7 @@ impl Sequence {
     /// How many of the first of `tokens` it could keep in its caches, if those became its own. A model that
     /// [forgets positions](Model::forgets_positions) may keep fewer than the two have in common.
     pub fn reusable(&self, tokens: &[u32]) -> usize {
-        self.caches.resumable(self.common_start(tokens))
+        self.caches.resumable(common_prefix(&self.tokens, tokens))
     }
 
     /// The memory that its tokens and caches have taken up so far, in bytes. Rewinding frees none.
@@ -194,16 +195,12 @@ impl Sequence {
         self.caches.bytes_used() + size_of_val(&*self.tokens) as u64
     }
 
-    fn common_start(&self, tokens: &[u32]) -> usize {
-        self.tokens.iter().zip(tokens).take_while(|(old, new)| old == new).count()
-    }
-
     fn replace(&mut self, tokens: &[u32], wanted: usize) -> Result<(), Error> {
         if !tokens.is_empty() && !(1..=tokens.len()).contains(&wanted) {
             let option = "the number of logits wanted";
             return Err(Error::InvalidOption { option, value: wanted, most: tokens.len() });
         }
-        let kept = self.common_start(tokens).min(tokens.len().saturating_sub(wanted));
+        let kept = common_prefix(&self.tokens, tokens).min(tokens.len().saturating_sub(wanted));
         self.splice(kept, &tokens[kept..], wanted)
     }
 

@@ -12,7 +12,7 @@
 
 use std::collections::BTreeSet;
 
-use quernel_api::{ContextOptions, Error, Model, Speculator, Workspace};
+use quernel_api::{ContextOptions, Error, Model, Speculator, Workspace, common_prefix};
 
 use super::BatchOptions;
 use super::cache::PromptCache;
@@ -184,7 +184,7 @@ impl Scheduler {
     /// Whether a running job will soon have more of `tokens` than is `reusable` now, and will pause there.
     fn pause_a_leader(&mut self, tokens: &[u32], reusable: usize) -> bool {
         let leaders = self.running.iter_mut().filter_map(|slot| {
-            let shared = common_start(slot.task.job.shareable(), tokens);
+            let shared = common_prefix(slot.task.job.shareable(), tokens);
             let least = if slot.pauses.contains(&shared) { 1 } else { LEAST_SHARED };
             (shared > slot.sequence.cached() && shared >= reusable + least).then_some((shared, slot))
         });
@@ -199,14 +199,10 @@ impl Scheduler {
         }
         let tokens = job.shareable();
         let others = self.cache.sequences().chain(self.running.iter().map(|slot| &slot.sequence));
-        let parted = others.map(|other| common_start(other.tokens(), tokens)).max();
+        let parted = others.map(|other| common_prefix(other.tokens(), tokens)).max();
         let points = job.prompt.branch_points().iter().copied().chain(parted);
         points
             .filter(|&point| point >= reusable + LEAST_SHARED && point + LEAST_SHARED <= tokens.len())
             .collect()
     }
-}
-
-fn common_start(left: &[u32], right: &[u32]) -> usize {
-    left.iter().zip(right).take_while(|(left, right)| left == right).count()
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use quernel::{ChatOptions, Context, ContextOptions, Error, Message, Model, Role, StateError};
+use quernel::{ChatOptions, Context, ContextOptions, Error, Message, Model, Role, StateError, common_prefix};
 use quernel_convert::AtomicFile;
 
 use crate::failure::{Result, failed};
@@ -68,7 +68,7 @@ pub fn save_conversation(path: &Path, context: &mut Context, messages: &[Message
     let (model, options) = (context.model(), ChatOptions::default().generation_prompt(false));
     // A template may refuse a conversation that has no turn.
     let tokens = model.chat_template()?.encode(model.tokenizer()?, messages, options).unwrap_or_default();
-    let common = context.tokens().iter().zip(&tokens).take_while(|(old, new)| old == new).count();
+    let common = common_prefix(context.tokens(), &tokens);
     context.rewind(if messages.is_empty() { 0 } else { common });
     save(path, context, messages)
 }
