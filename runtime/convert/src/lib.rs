@@ -20,5 +20,5 @@ pub use gguf::{GgufWriter, Metadata, OwnedValue};
 pub use hub::HubSettings;
 #[cfg(feature = "hub")]
 pub use import::{CachedModel, Condition, Pulled, Removed, cached_models, pull, remove};
-pub use import::{ImportOptions, ImportProgress, open, quantize, resolve_model};
+pub use import::{ImportOptions, ImportProgress, open, quantize, quantize_with_pre_tokenizer, resolve_model};
 pub use quantize::Recipe;

@@ -72,6 +72,26 @@ fn a_pre_tokenizer_can_be_named() {
 }
 
 #[test]
+fn quantizing_calibrates_with_a_named_pre_tokenizer_and_records_it() {
+    let desk = Desk::with("qwen2");
+    desk.edit("old.gguf", |keys| _ = keys.remove("tokenizer.ggml.pre"));
+    desk.edit("wrong.gguf", |keys| _ = keys.set("tokenizer.ggml.pre", "gpt-2"));
+    desk.edit("right.gguf", |keys| _ = keys.set("tokenizer.ggml.pre", "qwen2"));
+    desk.write("text", "It's 1234 words.\n");
+    let quantize = |input: &str| desk.run(&format!("quantize {input} out.gguf cq4 --calibrate text"));
+    let written = |input| {
+        quantize(input).text();
+        std::fs::read(desk.path().join("out.gguf")).unwrap()
+    };
+    quantize("old.gguf").assert_fails(1, "--pre-tokenizer");
+    desk.run("quantize old.gguf out.gguf q8_0 --pre-tokenizer none-such").assert_fails(1, "none-such");
+    assert!(!desk.path().join("out.gguf").exists());
+    assert!(written("wrong.gguf --pre-tokenizer qwen2") == written("right.gguf"));
+    written("old.gguf --pre-tokenizer qwen2");
+    assert_eq!(desk.run("tokenize out.gguf -f text").text(), desk.run("tokenize m.gguf -f text").text());
+}
+
+#[test]
 fn control_tokens_are_spelled_only_when_asked_and_bos_comes_once() {
     let desk = Desk::with("llama");
     let tokenizer =

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::ImportError;
-use super::choose::{Gguf, gguf_files, is_gguf};
+use super::gguf_names::{Gguf, gguf_files, is_gguf};
 use crate::hub::{Address, Snapshot};
 
 /// In place of a type, this means a repository's checkpoint.

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::cache::{Kept, REVISION, SOURCE, kept_in};
 use super::candidates::SAFETENSORS;
-use super::choose::{self, Gguf};
+use super::choose;
 use super::commit::former_home;
+use super::gguf_names::{self, Gguf};
 use super::{ImportError, ImportOptions, weights};
 use crate::disk::{files_under, names_in, safe_join};
 use crate::hub::{Snapshot, Store};
@@ -82,7 +83,7 @@ impl Group {
         let conversions = kept_in(&snapshot.converted_folder()).into_iter().chain(kept_in(&self.home));
         let conversions: Vec<_> = conversions.map(|kept| converted(Some(&id), kept)).collect();
         let mut models = Vec::new();
-        for model in choose::gguf_files(&names) {
+        for model in gguf_names::gguf_files(&names) {
             models.extend(downloaded(snapshot, &id, &model.files, || {
                 shortest_name(&model, &names, &conversions)
             }));
@@ -157,7 +158,7 @@ fn shortest_name(model: &Gguf<'_>, names: &[String], conversions: &[CachedModel]
 
 /// The first file of the GGUF model that would be run for a type or a name. A file's name must be whole.
 pub(super) fn meant_by(wanted: &str, names: &[String]) -> Option<String> {
-    let models = choose::gguf_models(names, Some(wanted), false);
+    let models = gguf_names::gguf_models(names, Some(wanted), false);
     let model = choose::choose(&models, Some(wanted), &[], "").ok()?;
-    (!choose::is_gguf(wanted) || model.has_file(wanted)).then(|| model.files[0].to_owned())
+    (!gguf_names::is_gguf(wanted) || model.has_file(wanted)).then(|| model.files[0].to_owned())
 }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use quernel_base::error::{FileError, ForeignFile};
 use quernel_base::printable::quoted;
 
-use super::choose::{self, Gguf};
+use super::choose;
+use super::gguf_names::{self, Gguf};
 use super::{ImportError, ImportOptions, is_bundle, weights};
 use crate::hub_names::{HUB_HOSTS, is_hub_name};
 use crate::quantize::Recipe;
@@ -114,10 +115,10 @@ impl Request<'_> {
         // A local checkpoint may have been changed since a GGUF file was made of it.
         let prefers_checkpoint =
             self.wanted.is_none() && (self.is_local || self.purpose == Purpose::Quantize);
-        let models = choose::gguf_models(names, self.wanted, self.is_local);
+        let models = gguf_names::gguf_models(names, self.wanted, self.is_local);
         let skipped = || {
             let kept: HashSet<_> = models.iter().map(|model| model.files[0]).collect();
-            let firsts = choose::gguf_files(names).into_iter().map(|model| model.files[0]);
+            let firsts = gguf_names::gguf_files(names).into_iter().map(|model| model.files[0]);
             firsts.filter(move |file| !kept.contains(file))
         };
         if !(models.is_empty() || has_checkpoint && prefers_checkpoint) {

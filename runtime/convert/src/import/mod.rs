@@ -13,6 +13,7 @@ mod converted;
 mod delta_net;
 mod encoder_table;
 mod generation;
+mod gguf_names;
 #[cfg(feature = "hub")]
 mod inventory;
 mod json;
@@ -41,7 +42,8 @@ use std::path::{Path, PathBuf};
 use quernel_base::error::{FileError, ImportError};
 use quernel_core::cq::Header;
 use quernel_engine::internal::Bytes;
-use quernel_engine::{CqTensor, ModelFile, Pool, Tensor};
+use quernel_engine::{CqTensor, Error, ModelFile, Pool, Tensor};
+use quernel_text::Tokenizer;
 
 use self::bundle::is_bundle;
 use self::checkpoint::Checkpoint;
@@ -102,6 +104,26 @@ pub fn quantize(
             write(&Checkpoint::open(&folder, &name)?, &name, out, recipe, options)
         }
     }
+}
+
+/// Like [`quantize`] for a GGUF file that names no pre-tokenizer, or the wrong one. The output names this one.
+pub fn quantize_with_pre_tokenizer(
+    model: &Path,
+    out: &Path,
+    recipe: Recipe,
+    pre_tokenizer: &str,
+    options: &ImportOptions<'_>,
+) -> Result<(), Error> {
+    let Located::Gguf(path) = locate(model, Purpose::Quantize, options)? else {
+        let what = "replacing the pre-tokenizer of a checkpoint";
+        return Err(ImportError::unsupported(model, what, "the one in its tokenizer.json").into());
+    };
+    let file = open(&path)?.text_model();
+    let mut metadata = Source::metadata(&file);
+    metadata.set("tokenizer.ggml.pre", pre_tokenizer);
+    let file = assemble(&metadata, file.tensors().to_vec(), file.paths().to_vec())?;
+    Tokenizer::from_file(&file)?;
+    Ok(write(&file, &locate::last_part(&path), out, recipe, options)?)
 }
 
 /// Maps a GGUF file, the folder of a Cactus bundle, or one `.weights` file of CQ.

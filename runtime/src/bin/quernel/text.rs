@@ -17,6 +17,10 @@ pub struct PreTokenizer {
 }
 
 impl PreTokenizer {
+    pub fn name(&self) -> Option<&str> {
+        self.pre_tokenizer.as_deref()
+    }
+
     pub fn tokenizer(&self, file: &ModelFile) -> Result<Tokenizer> {
         Ok(match &self.pre_tokenizer {
             Some(name) => Tokenizer::from_file_with_pre_tokenizer(file, name)?,

@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use quernel::{FileError, ImportOptions, ImportProgress, Recipe, quantize};
+use quernel_convert::quantize_with_pre_tokenizer;
 
 use crate::engine::{MODEL_HELP, Threads};
 use crate::failure::{Failure, Result};
 use crate::input::Input;
 use crate::output;
 use crate::progress::ImportBars;
+use crate::text::PreTokenizer;
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -30,6 +32,8 @@ pub struct Args {
     threads: Threads,
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    pre_tokenizer: PreTokenizer,
 }
 
 fn type_help() -> String {
@@ -70,7 +74,10 @@ pub fn main(args: &Args) -> Result {
     options.pool = args.threads.pool()?;
     options.calibration = text.as_deref();
     options.progress = Some(&show);
-    quantize(&args.model, &args.out, args.recipe, &options)?;
+    match args.pre_tokenizer.name() {
+        Some(name) => quantize_with_pre_tokenizer(&args.model, &args.out, args.recipe, name, &options)?,
+        None => quantize(&args.model, &args.out, args.recipe, &options)?,
+    }
     drop(bars);
 
     let (path, size) = (output::shown(&args.out), output::size(args.out.metadata()?.len()));
