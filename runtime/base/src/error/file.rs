@@ -61,7 +61,7 @@ pub enum FileError {
     /// The file is one shard of a model, and there is no telling where the others are.
     #[error(
         "{} is one of {count} shards; keep them in one folder, with names that end like \
-         -00001-of-{count:05}.gguf, and open one by its path",
+         -00001-of-{count:05}.gguf, and open one by its path; or join them with `llama-gguf-split --merge`",
         subject(path)
     )]
     LoneShard { path: Option<FilePath>, count: usize },
