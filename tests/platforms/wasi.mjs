@@ -2,12 +2,14 @@
 //
 //   node wasi.mjs PROGRAM.wasm FILE [ARGUMENT...]
 
-import { readFile } from "node:fs/promises";
+import { readFile, realpath } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import process from "node:process";
 import { WASI } from "node:wasi";
 
-const [program, file, ...rest] = process.argv.slice(2);
+const [program, named, ...rest] = process.argv.slice(2);
+// A link may lead out of its folder.
+const file = await realpath(named);
 const wasi = new WASI({
   version: "preview1",
   args: [program, `/data/${basename(file)}`, ...rest],

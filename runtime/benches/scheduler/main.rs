@@ -1,30 +1,18 @@
-//! Measures the scheduler, and the designs that it was chosen over. Prints Markdown tables.
+//! Measures the scheduler. Prints Markdown tables.
 //!
 //! `cargo bench --bench scheduler [-- NAME...]` runs the named parts, or all of them.
 
 mod behaviour;
-mod experiments;
-mod rivals;
 mod timing;
 
 use quernel::{Pool, PoolOptions, PoolOptionsError};
 
 type Part = (&'static str, fn(&PoolOptions));
 
-const PARTS: &[Part] = &[
-    ("empty", behaviour::empty_job),
-    ("slow", behaviour::slow_worker),
-    ("fair", behaviour::fairness),
-    ("step", experiments::decode_step),
-    ("fused", experiments::fusion),
-];
+const PARTS: &[Part] =
+    &[("empty", behaviour::empty_job), ("slow", behaviour::slow_worker), ("fair", behaviour::fairness)];
 
 fn main() -> Result<(), PoolOptionsError> {
-    // A failed check on another thread must not leave a rival pool waiting for it.
-    std::panic::set_hook(Box::new(|panic| {
-        eprintln!("{panic}");
-        std::process::exit(1);
-    }));
     let options = PoolOptions::from_env()?;
     let names: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     println!("{}", Pool::new(&options).thread_choice());
