@@ -7,6 +7,8 @@ mod failure;
 mod input;
 mod output;
 mod progress;
+#[cfg(test)]
+mod released;
 mod reply;
 mod reply_args;
 mod state;
