@@ -17,6 +17,10 @@ DEEP_MODULES = {("sync", "atomic"), ("sync", "mpsc"), ("os", "fd")}
 class Unnameable(Exception):
     """One of our items that no user can name."""
 
+    def __init__(self, key: Key) -> None:
+        super().__init__("::".join(key[1:]))
+        self.key = key
+
 
 def angled(parts: list[str]) -> str:
     return f"<{', '.join(parts)}>" if parts else ""
@@ -33,13 +37,15 @@ class Syntax:
     self_type: str = "Self"
     # What to write for a lifetime that is left out.
     elided: str | None = None
+    # A trait, and the type to write for an `impl` of it.
+    stand_in: tuple[Key, str] | None = None
 
     def name(self, key: Key) -> str:
         if key in self.index.paths:
             return self.index.paths[key][0]
         _, crate, *modules, name = key
         if crate in self.index.crates:
-            raise Unnameable("::".join(key[1:]))
+            raise Unnameable(key)
         if crate not in ("core", "alloc", "std"):
             return f"::{crate}::{name}"
         if name in PRELUDE or [*modules, name] == ["result", "Result"]:
@@ -117,6 +123,10 @@ class Syntax:
                 return f"[{self.type(it)}]"
             case "array", it:
                 return f"[{self.type(it['type'])}; {it['len']}]"
+            case "impl_trait", [{"trait_bound": it}] if (
+                self.stand_in and self.crate.keys[it["trait"]["id"]] == self.stand_in[0]
+            ):
+                return self.stand_in[1]
             case "impl_trait", it:
                 return f"impl {self.bounds(it)}"
             case "dyn_trait", it:

@@ -5,10 +5,11 @@ A function is called from a wrapper that has its signature, so a looser bound pa
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from rust_syntax import Syntax, Unnameable, angled, tuple_of
-from rustdoc import Index, Json, tagged
+from rustdoc import Index, Json, Key, tagged
 from support import Failure
 
 # Stable Rust cannot name these, or has no use for them as bounds.
@@ -61,8 +62,8 @@ def qualifiers_of(function: Json) -> str:
     return "".join(f"{word} " for word in ("const", "async", "unsafe") if function["header"][f"is_{word}"])
 
 
-def function_uses(syntax: Syntax, scope: Scope, owner: str, name: str, function: Json) -> Iterator[Use]:
-    """`owner` is the type that it belongs to, or else nothing, and `name` is its whole path."""
+def calls(syntax: Syntax, scope: Scope, owner: str, name: str, function: Json) -> Iterator[Use]:
+    """`owner` is the type that it belongs to. If there is none, `name` is its whole path."""
     scope = scope.within(syntax, function["generics"])
     inputs, output = function["sig"]["inputs"], function["sig"]["output"]
     is_method = bool(inputs) and inputs[0][0] == "self"
@@ -89,13 +90,36 @@ def function_uses(syntax: Syntax, scope: Scope, owner: str, name: str, function:
             yield Use(scope.function(types, more, call, qualifiers_of(function)), is_guess=True)
 
 
+def implementors(index: Index, trait: Key) -> Iterator[str]:
+    for crate in index.crates.values():
+        for impl in (item["inner"].get("impl") for item in crate.items.values()):
+            if impl and impl["trait"] and crate.keys[impl["trait"]["id"]] == trait:
+                if not impl["generics"]["params"]:
+                    with suppress(Unnameable):
+                        yield Syntax(index, crate).type(impl["for"])
+
+
+def function_uses(syntax: Syntax, scope: Scope, owner: str, name: str, function: Json) -> list[Use]:
+    """Where it takes an `impl Trait` that users cannot name, they pass one of our types."""
+    try:
+        return [*calls(syntax, scope, owner, name, function)]
+    except Unnameable as error:
+        if not (types := [*implementors(syntax.index, error.key)]):
+            raise
+        variants = [replace(syntax, stand_in=(error.key, type)) for type in types]
+    return [use for variant in variants for use in calls(variant, scope, owner, name, function)]
+
+
 def fields_of(syntax: Syntax, shape: Json) -> tuple[dict[str, str], bool]:
     """The types of the public fields of a struct or a variant, and whether it has no others."""
     kind, it = tagged(shape)
     ids = [] if it is None else it if kind == "tuple" else it["fields"]
-    public = syntax.crate.members(ids)
-    fields = {field["name"]: syntax.type(field["inner"]["struct_field"]) for field in public}
-    return fields, len(public) == len(ids) and not (isinstance(it, dict) and it["has_stripped_fields"])
+    fields = {}
+    for field in syntax.crate.members(ids):
+        # Its type may have a name only with some feature.
+        with suppress(Unnameable):
+            fields[field["name"]] = syntax.type(field["inner"]["struct_field"])
+    return fields, len(fields) == len(ids) and not (isinstance(it, dict) and it["has_stripped_fields"])
 
 
 def literal(path: str, shape: Json, fields: dict[str, str]) -> str:

@@ -8,8 +8,8 @@ use crate::Command;
 
 type Line = Vec<String>;
 
-/// A word, and a number of each kind, to tell what an argument takes.
-const SAMPLES: [&str; 7] = ["2", "text", "0.5", "0", "-1", "4294967296", "2,3"];
+/// A number of each kind, to tell what an argument takes. Larger ones may parse and yet be refused.
+const NUMBERS: [&str; 5] = ["1", "0.5", "0", "-1", "1,2"];
 
 fn record_path() -> String {
     env::var("QUERNEL_RECORD").expect("QUERNEL_RECORD should name a record")
@@ -42,7 +42,7 @@ fn values(argument: &Arg) -> Vec<String> {
     if takes(&"text".into()) {
         return ["text", "-text"].map(String::from).into_iter().filter(takes).collect();
     }
-    let mut found: Vec<_> = SAMPLES.map(String::from).into_iter().filter(takes).collect();
+    let mut found: Vec<_> = NUMBERS.map(String::from).into_iter().filter(takes).collect();
     // A parser that lists no values, as for a recipe, has its names in the help.
     let listed = argument.get_possible_values();
     let help = argument.get_help().map(ToString::to_string).unwrap_or_default();
@@ -53,7 +53,7 @@ fn values(argument: &Arg) -> Vec<String> {
             found.push(name);
         }
     }
-    let last = found.last().unwrap_or_else(|| panic!("no sample is a value of {argument}"));
+    let last = found.last().unwrap_or_else(|| panic!("found no value for {argument}"));
     let other_case = [last.to_uppercase(), last.to_lowercase()].into_iter().find(|other| other != last);
     found.extend(other_case.filter(takes));
     found
