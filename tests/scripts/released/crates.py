@@ -24,6 +24,8 @@ PREAMBLE = [
 def errors(tree: Tree, program: Path, has_defaults: bool) -> dict[int, str]:
     """What the compiler says against each line, counted from 0."""
     options = [] if has_defaults else ["--no-default-features"]
+    # The first time is for errors that people can read.
+    tree.cargo("check", "-p", "quernel", "--lib", *options)
     messages = tree.cargo("check", "-p", "quernel", "--lib", "--message-format=json", *options)
     artifacts = [it for it in map(json.loads, messages.splitlines()) if it["reason"] == "compiler-artifact"]
     # What is built for the host has a library too.
