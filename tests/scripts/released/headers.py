@@ -1,4 +1,4 @@
-"""A C header: a program that uses each declaration has to compile as C and as C++, and link with the library."""
+"""A C header: a program that uses each declaration has to compile, as C and as C++, and to link."""
 
 import re
 import tempfile

@@ -138,7 +138,8 @@ class Syntax:
                 )
             case "borrowed_ref", it:
                 lifetime = self.lifetime(it["lifetime"])
-                return f"&{f'{lifetime} ' if lifetime else ''}{'mut ' * it['is_mutable']}{self.pointee(it['type'])}"
+                words = [lifetime, it["is_mutable"] and "mut", self.pointee(it["type"])]
+                return "&" + " ".join(filter(None, words))
             case "raw_pointer", it:
                 return f"*{'mut' if it['is_mutable'] else 'const'} {self.pointee(it['type'])}"
             case "function_pointer", it if it["header"]["abi"] == "Rust":

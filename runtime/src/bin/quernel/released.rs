@@ -1,4 +1,4 @@
-//! Writes and checks the command lines that a release accepted, for `.ci/released`. Nothing is run, only parsed.
+//! Writes and checks the command lines that a release accepted, for `.ci/released`. They are only parsed.
 
 use std::{env, fs};
 
