@@ -1,5 +1,5 @@
 //! Sets a `cfg` for each format whose kernels are to be compiled: those in `QUERNEL_FORMATS`, or else all.
-//! Sets `sme2` where that level is compiled.
+//! Sets `no_formats` if that list is `none`, and `sme2` where that level is compiled.
 
 #[path = "src/format/list.rs"]
 mod list;
@@ -17,7 +17,7 @@ const FORMATS: &[&str] = list::with_formats!(names);
 
 fn main() {
     println!("cargo::rerun-if-env-changed=QUERNEL_FORMATS");
-    println!("cargo::rustc-check-cfg=cfg(unoptimized, sme2, {})", FORMATS.join(", "));
+    println!("cargo::rustc-check-cfg=cfg(unoptimized, no_formats, sme2, {})", FORMATS.join(", "));
     if env::var("OPT_LEVEL").is_ok_and(|level| level == "0") {
         println!("cargo::rustc-cfg=unoptimized");
     }
@@ -32,11 +32,15 @@ fn main() {
 
     let list = env::var_os("QUERNEL_FORMATS").unwrap_or_default().to_string_lossy().into_owned();
     let names: Vec<_> = list.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
+    if matches!(names[..], [name] if name.eq_ignore_ascii_case("none")) {
+        println!("cargo::rustc-cfg=no_formats");
+        return;
+    }
     for name in if names.is_empty() { FORMATS } else { &names } {
         match FORMATS.iter().find(|format| format.eq_ignore_ascii_case(name)) {
             Some(format) => println!("cargo::rustc-cfg={format}"),
             None => println!(
-                "cargo::error=QUERNEL_FORMATS names the unknown format {name:?}; the formats are {}",
+                "cargo::error=QUERNEL_FORMATS names the unknown format {name:?}; the formats are {}, or \"none\" alone",
                 FORMATS.join(", ")
             ),
         }

@@ -1,4 +1,6 @@
 //! Any bytes, decoded as any type; and what they decode to, encoded as any other.
+//!
+//! Whether the values are right is for the target `library` in `blocks/template`, which asks other decoders.
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;

@@ -37,6 +37,8 @@ MAY_USE: dict[str, set[str]] = {
     "runtime/web": {CORE, SESSION},
     "tests/platforms": {CORE, ENGINE, TEXT, LIBRARY},
     "tests": {CORE, BASE, ENGINE, TEXT, CONVERT, SESSION, SERVER, LIBRARY, "tests/platforms"},
+    "fuzz/blocks": {CORE},
+    "fuzz/blocks/template": {"fuzz/blocks"},
     "fuzz": {CORE, BASE, ENGINE, TEXT, CONVERT, LIBRARY},
 }
 MAY_USE_IN_TESTS = {TEXT: {ENGINE}}

@@ -146,6 +146,8 @@ impl Attention {
     /// # Errors
     ///
     /// If a length is wrong.
+    // Most of a build that has no formats would be this. Being inline, it is compiled only if it is called.
+    #[cfg_attr(no_formats, inline)]
     pub fn attend(
         self,
         piece: &[u8],
