@@ -12,6 +12,7 @@ check_c() {
   rm -rf "$prefix"
   # The whole workspace is built already.
   PATH=$host_path CARGO_TARGET_DIR=$native runtime/c/install "$prefix" -q --workspace
+  has_licences "$prefix/share/licenses/quernel"
   (cd runtime/c && check_header include/quernel_model.h)
   c++ -fsyntax-only -Wall -Werror -x c++ "$prefix/include/quernel_model.h"
   strays=$({ nm -D --defined-only -j "$prefix"/lib/*.so && nm -g --defined-only -j "$prefix"/lib/*.a; } | sed '/^quernel_/d; /^$/d')

@@ -18,6 +18,7 @@ check_web() {
   (
     cd "$INSTALLED" || exit
     npm install --silent --offline --no-audit --no-fund --prefix . ./quernel-*.tgz
+    has_licences node_modules/quernel
     ln -s "$MODEL" model.gguf
     examples js runtime/web/README.md >example.mjs
     same_text node "$(node example.mjs)"

@@ -5,3 +5,7 @@
 //! [`resolve_model`] fetches and converts models, [`quantize()`] writes them, and a [`Pool`] can be used alone.
 
 pub use quernel_api::*;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -17,9 +17,12 @@ export function siteFiles() {
   return { ...filesIn("www", "/"), ...filesIn("lib", "/lib/") };
 }
 
-/** Writes those files, and the headers in a form that several static hosts read. @param {string} folder */
+/** Writes those files, the licences, and the headers in a form that several static hosts read. @param {string} folder */
 export function writeSite(folder) {
   for (const [path, file] of Object.entries(siteFiles())) cpSync(file, join(folder, path));
+  const root = join(import.meta.dirname, "../..");
+  const licences = readdirSync(root).filter((name) => name.startsWith("LICENSE-"));
+  for (const name of licences) cpSync(join(root, name), join(folder, name));
   const headers = Object.entries(ISOLATION).map(([name, value]) => `  ${name}: ${value}\n`);
   writeFileSync(join(folder, "_headers"), `/*\n${headers.join("")}`);
 }

@@ -13,7 +13,8 @@ OUT = Path(__file__).resolve().parents[2] / "core/src/format/grid/tables.rs"
 HEADER = """\
 //! The grids that define the IQ1, IQ2 and IQ3 formats. Written by `tests/scripts/grid_tables.py`.
 //!
-//! They come from gguf-py, a part of llama.cpp: copyright the ggml authors, under the MIT licence.
+//! They come from gguf-py, a part of llama.cpp. Copyright (c) 2023-2026 The ggml authors, under the MIT licence.
+//! Its text is this crate's `LICENSE-GGML`, which has to go with every copy of them.
 """
 
 # Each set of levels, and the grids that index it, with the format in which gguf-py keeps each.

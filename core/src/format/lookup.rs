@@ -9,7 +9,7 @@ use crate::TensorType;
 use crate::isa::{Codes, Isa, Vectors, bytes};
 use crate::unroll::{each, unroll};
 
-/// The levels of the IQ4 formats, as ggml defines them: closer together near zero.
+/// The levels of the IQ4 formats, as ggml defines them (see `LICENSE-GGML`): closer together near zero.
 pub(crate) const IQ4_LEVELS: [i8; 16] =
     [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113];
 

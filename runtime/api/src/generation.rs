@@ -21,10 +21,7 @@ impl Context {
     /// ```
     /// # use quernel_api as quernel;
     /// use quernel::{ContextOptions, GenerateOptions, Message, Model};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let path = folder.path().join("model.gguf");
-    /// # let tiny = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/models/llama");
-    /// # quernel::quantize(tiny, &path, quernel::Recipe::Q8_0, &Default::default())?;
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/lfm2.gguf");
     ///
     /// let model = Model::open(path)?;
     /// let mut context = model.context(&ContextOptions::default())?;

@@ -210,7 +210,7 @@ mod tests {
     }
 
     fn sentencepiece() -> Tokenizer {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/text/sentencepiece.gguf");
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/sentencepiece.gguf");
         Tokenizer::from_file(&quernel_engine::ModelFile::open(path).unwrap()).unwrap()
     }
 

@@ -1,6 +1,7 @@
 //! The grids that define the IQ1, IQ2 and IQ3 formats. Written by `tests/scripts/grid_tables.py`.
 //!
-//! They come from gguf-py, a part of llama.cpp: copyright the ggml authors, under the MIT licence.
+//! They come from gguf-py, a part of llama.cpp. Copyright (c) 2023-2026 The ggml authors, under the MIT licence.
+//! Its text is this crate's `LICENSE-GGML`, which has to go with every copy of them.
 
 /// The levels of IQ1.
 pub(crate) const IQ1_LEVELS: [i8; 3] = [-1, 0, 1];

@@ -15,7 +15,7 @@ const SIZE: usize = 512;
 
 fn tiny(family: &str) -> Model {
     let folder = tempfile::tempdir().unwrap();
-    let checkpoint = format!("{}/../../tests/fixtures/models/{family}", env!("CARGO_MANIFEST_DIR"));
+    let checkpoint = format!("{}/fixtures/{family}", env!("CARGO_MANIFEST_DIR"));
     let path = folder.path().join("model.gguf");
     quernel_api::quantize(checkpoint, &path, Recipe::Q8_0, &Default::default()).unwrap();
     Model::load(ModelFile::from_bytes(std::fs::read(path).unwrap()).unwrap(), &Default::default()).unwrap()

@@ -1,6 +1,6 @@
 //! Which tokens begin and end a text, and which are control tokens though their type does not say so.
 //!
-//! Files are careless about both, so spellings count too. The end tokens are llama.cpp's.
+//! Files are careless about both, so spellings count too. The end tokens are llama.cpp's: see `LICENSE-GGML`.
 
 use quernel_base::error::FileError;
 use quernel_base::keys::{Keys, TypedKeys};

@@ -109,7 +109,7 @@ mod tests {
     fn guesses_after(tokens: &[u32]) -> Vec<u32> {
         let mut lookup = PromptLookup::new();
         (1..=tokens.len()).for_each(|len| lookup.observe(&tokens[..len]));
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/state/lfm2.gguf");
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/lfm2.gguf");
         let tokenizer = &Tokenizer::from_file(&ModelFile::open(path).unwrap()).unwrap();
         let limits =
             Limits { tokenizer, vocab_size: 9999, most_guesses: MOST_GUESSES, generated: 1, remaining: 99 };
