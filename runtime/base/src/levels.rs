@@ -48,23 +48,8 @@ fn has_sme2() -> bool {
     }
     #[cfg(target_os = "macos")]
     {
-        use core::ffi::{c_char, c_int, c_void};
-
-        unsafe extern "C" {
-            fn sysctlbyname(
-                name: *const c_char,
-                value: *mut c_void,
-                size: *mut usize,
-                new_value: *mut c_void,
-                new_size: usize,
-            ) -> c_int;
-        }
-        let (name, mut value, mut size) = (c"hw.optional.arm.FEAT_SME2", 0 as c_int, size_of::<c_int>());
-        // SAFETY: the name ends in a zero, `size` is that of `value`, and no new value is given.
-        let status = unsafe {
-            sysctlbyname(name.as_ptr(), (&raw mut value).cast(), &raw mut size, core::ptr::null_mut(), 0)
-        };
-        status == 0 && value != 0
+        crate::sysctl::sysctl("hw.optional.arm.FEAT_SME2")
+            .is_some_and(|value| value.iter().any(|&byte| byte != 0))
     }
     #[cfg(not(any(target_os = "linux", target_os = "android", target_os = "macos")))]
     false

@@ -11,6 +11,8 @@ pub mod keys;
 pub mod levels;
 pub mod printable;
 mod setters;
+#[cfg(all(target_os = "macos", feature = "std"))]
+pub mod sysctl;
 pub mod tokens;
 
 /// Whether any layer was built with std, since each passes its feature down.

@@ -25,14 +25,33 @@ pub(crate) struct Cpus {
 impl Cpus {
     pub fn detect() -> Self {
         let usable = std::thread::available_parallelism().map_or(1, usize::from);
-        let described = cfg!(any(target_os = "linux", target_os = "android"));
-        described.then(|| Self::read(Path::new("/"), usable)).flatten().unwrap_or_else(|| {
-            #[cfg(any(windows, target_os = "macos"))]
+        #[cfg(target_os = "macos")]
+        let described = Self::ask(quernel_base::sysctl::sysctl, usable);
+        #[cfg(not(target_os = "macos"))]
+        let described = None;
+        let has_files = cfg!(any(target_os = "linux", target_os = "android"));
+        has_files.then(|| Self::read(Path::new("/"), usable)).unwrap_or(described).unwrap_or_else(|| {
+            #[cfg(windows)]
             let cores = num_cpus::get_physical().clamp(1, usable);
-            #[cfg(not(any(windows, target_os = "macos")))]
+            #[cfg(not(windows))]
             let cores = usable;
             Self { allowed: usable, cores, fast_cores: cores, usable }
         })
+    }
+
+    /// Asks macOS, which since version 12 lists the kinds of core, fastest first. The second kind is most often
+    /// for efficiency, but an M5 Pro has its performance cores there, below a few "super" ones.
+    #[cfg(any(target_os = "macos", test))]
+    fn ask(sysctl: impl Fn(&str) -> Option<Vec<u8>>, usable: usize) -> Option<Self> {
+        let count = |name: &str| {
+            let count = i32::from_ne_bytes(sysctl(name)?.try_into().ok()?);
+            usize::try_from(count).ok().filter(|&count| count > 0)
+        };
+        let cores = count("hw.physicalcpu")?.min(usable);
+        let is_second_fast = sysctl("hw.perflevel1.name").is_some_and(|name| name == b"Performance\0");
+        let second = count("hw.perflevel1.physicalcpu").filter(|_| is_second_fast).unwrap_or(0);
+        let fast_cores = count("hw.perflevel0.physicalcpu").map_or(cores, |first| cores.min(first + second));
+        Some(Self { allowed: usable, cores, fast_cores, usable })
     }
 
     /// Reads `proc` and `sys` under `root`. Only the affinity mask is required.
@@ -195,6 +214,33 @@ mod tests {
         };
         assert_eq!(hybrid("cpu_capacity", "1024 1024 1024 1024 620 620 310 310").counts(), [8, 6, 4]);
         assert_eq!(hybrid("cpufreq/cpuinfo_max_freq", "50 50 50 50 38 38 25 25").counts(), [8, 6, 4]);
+    }
+
+    /// The counts of a Mac with so many logical and physical cores, and these kinds of them.
+    fn mac(logical: usize, physical: i32, kinds: &[(&str, i32)]) -> Option<[usize; 3]> {
+        let mut values = BTreeMap::from([("hw.physicalcpu".to_owned(), physical.to_ne_bytes().to_vec())]);
+        for (level, (name, count)) in kinds.iter().enumerate() {
+            values.insert(format!("hw.perflevel{level}.name"), format!("{name}\0").into());
+            values.insert(format!("hw.perflevel{level}.physicalcpu"), count.to_ne_bytes().into());
+        }
+        Cpus::ask(|name| values.get(name).cloned(), logical)
+            .map(|cpus| [cpus.allowed, cpus.cores, cpus.fast_cores])
+    }
+
+    #[test]
+    fn a_macs_efficiency_cores_are_left_out() {
+        assert_eq!(mac(10, 10, &[("Performance", 4), ("Efficiency", 6)]), Some([10, 10, 4]));
+        assert_eq!(mac(10, 10, &[("Super", 4), ("Efficiency", 6)]), Some([10, 10, 4]));
+        assert_eq!(mac(18, 18, &[("Super", 6), ("Performance", 12)]), Some([18, 18, 18]));
+        assert_eq!(mac(16, 8, &[("Standard", 8)]), Some([16, 8, 8]));
+        assert_eq!(mac(8, 8, &[]), Some([8, 8, 8]), "before macOS 12");
+    }
+
+    #[test]
+    fn a_macs_impossible_counts_are_not_believed() {
+        assert_eq!(mac(2, 10, &[("Performance", 8), ("Efficiency", 2)]), Some([2, 2, 2]));
+        assert_eq!(mac(4, 4, &[("Performance", 0), ("Efficiency", 4)]), Some([4, 4, 4]));
+        assert_eq!(mac(4, -1, &[]), None);
     }
 
     #[test]
