@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use quernel_base::error::FileError;
 use tempfile::NamedTempFile;
 
+use super::{lock, try_lock};
+
 const SUFFIX: &str = ".quernel-partial";
 
 /// A buffered file that is written beside its final path, and renamed by [`commit`](Self::commit).
@@ -49,7 +51,7 @@ impl AtomicFile {
             // A private file stays private. This fails only where files have no permissions of their own.
             let _ = path.metadata().and_then(|old| partial.as_file().set_permissions(old.permissions()));
             // Where locks fail, they also fail for whoever would remove the file.
-            let _ = partial.as_file().lock();
+            let _ = lock(partial.as_file());
             // Another writer may have taken it for abandoned just before it was locked.
             if partial.path().try_exists()? {
                 return Ok(Self { out: BufWriter::with_capacity(1 << 18, partial), path });
@@ -70,9 +72,12 @@ impl AtomicFile {
     /// Puts the file on the disk and under its final name, replacing any file of that name.
     pub fn commit(self) -> Result<(), FileError> {
         let commit = || -> io::Result<()> {
-            let partial = self.out.into_inner()?;
+            let mut partial = self.out.into_inner()?;
             partial.as_file().sync_all()?;
-            Ok(partial.persist(&self.path).map(drop)?)
+            // On Windows, `persist` takes no path of 260 characters, and replaces no file that is being read.
+            fs::rename(&partial, &self.path)?;
+            partial.disable_cleanup(true);
+            Ok(())
         };
         commit().map_err(|error| FileError::write(&self.path, error))
     }
@@ -93,7 +98,7 @@ fn remove_abandoned_files(folder: &Path) {
         if entry.file_name().to_str().is_some_and(|name| name.starts_with('.') && name.ends_with(SUFFIX))
             && entry.file_type().is_ok_and(|kind| kind.is_file())
             && let Ok(file) = File::options().write(true).open(entry.path())
-            && file.try_lock().is_ok()
+            && try_lock(&file).is_ok()
         {
             let _ = fs::remove_file(entry.path());
         }

@@ -13,6 +13,7 @@ use super::listing::Expected;
 use super::retry::{Retries, TICK};
 use super::{HubError, Report, content};
 use crate::activity::Activity;
+use crate::disk::try_lock;
 
 pub(super) struct Download<'a> {
     pub client: &'a Client,
@@ -44,7 +45,7 @@ impl Download<'_> {
         let path = self.partial.with_added_extension("lock");
         let lock = open(&path).map_err(HubError::cache(&path))?;
         // Where the file system has no locks, go on without: the result is still verified.
-        while let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        while let Err(TryLockError::WouldBlock) = try_lock(&lock) {
             self.report(self.partial_len(), self.expected.size)?;
             std::thread::sleep(TICK);
         }

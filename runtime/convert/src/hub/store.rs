@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::listing::{Listing, abbreviates};
 use super::{HubError, MAIN};
-use crate::disk::{AtomicFile, names_in, remove_within, safe_join};
+use crate::disk::{AtomicFile, lock, names_in, remove_within, safe_join};
 
 /// The commits that each revision has stood for, newest first. No commit's id has a hyphen.
 const REVISIONS: &str = "known-revisions.json";
@@ -79,7 +79,7 @@ impl Store {
     pub(super) fn record(&self, revision: &str, listing: &Listing) -> Result<(), HubError> {
         fs::create_dir_all(&self.root).map_err(HubError::cache(&self.root))?;
         // Without locks, the worst is that a revision is forgotten, and looked up again.
-        let _lock = File::create(self.root.join(LOCK)).inspect(|file| _ = file.lock());
+        let _lock = File::create(self.root.join(LOCK)).inspect(|file| _ = lock(file));
         let mut revisions = self.revisions();
         let commits = revisions.entry(revision.to_owned()).or_default();
         if !(listing.is_partial && commits.contains(&listing.commit)) {

@@ -47,7 +47,7 @@ impl ModelFile {
     /// Maps a file. If it is any shard of a split model, the others are found beside it.
     ///
     /// No program may write to or shorten the file while it, or anything loaded from it, is in use. Deleting
-    /// it or renaming another file over it does no harm.
+    /// it or renaming another file over it does no harm, though Windows may refuse to.
     #[cfg(feature = "std")]
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
         Self::from_mapping(Bytes::open(path.as_ref())?, path.as_ref())
