@@ -17,7 +17,7 @@ export function siteFiles() {
   return { ...filesIn("www", "/"), ...filesIn("lib", "/lib/") };
 }
 
-/** Writes those files, the licences, and the headers in a form that several static hosts read. @param {string} folder */
+/** Writes those files, the licences, and the headers as several static hosts read them. @param {string} folder */
 export function writeSite(folder) {
   for (const [path, file] of Object.entries(siteFiles())) cpSync(file, join(folder, path));
   const root = join(import.meta.dirname, "../..");
