@@ -16,7 +16,8 @@ use crate::support::{Desk, Ran, fixture};
 /// Runs with no variables but the home, the cache and these.
 fn run_in(desk: &Desk, line: &str, variables: &[(&str, &str)]) -> Ran {
     let mut command = desk.command(line, &[]);
-    command.env_clear().env("HOME", desk.path()).env("QUERNEL_CACHE", desk.path().join("cache"));
+    command.env_clear().env("QUERNEL_CACHE", desk.path().join("cache"));
+    command.env("HOME", desk.path()).env("USERPROFILE", desk.path());
     let output = command.envs(variables.iter().copied()).output().unwrap();
     Ran {
         status: output.status.code(),
@@ -226,6 +227,7 @@ fn hugging_faces_cache_is_found_by_each_of_its_variables() {
         assert!(
             run_in(&desk, "pull owner/repo", &[("HF_HUB_OFFLINE", "1"), variable])
                 .text()
+                .replace('\\', "/")
                 .contains(repository)
         );
     }

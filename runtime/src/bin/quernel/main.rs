@@ -17,6 +17,7 @@ mod texts;
 mod values;
 
 use std::process::ExitCode;
+use std::{panic, thread};
 
 use clap::{CommandFactory, Parser};
 
@@ -66,7 +67,19 @@ enum Command {
 
 const EXAMPLE: &str = "Example:\n  quernel run HuggingFaceTB/SmolLM2-135M-Instruct \"Why is the sky blue?\"";
 
+/// What Linux and macOS give the main thread. Windows gives 1 MiB, which a deeply nested template can overflow.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
+    if cfg!(windows)
+        && let Ok(roomy) = thread::Builder::new().stack_size(STACK_BYTES).spawn(obey)
+    {
+        return roomy.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
+    }
+    obey()
+}
+
+fn obey() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::main(&args),
         Command::Chat(args) => chat::main(&args),
