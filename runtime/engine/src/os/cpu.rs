@@ -30,7 +30,8 @@ impl Cpus {
         #[cfg(not(target_os = "macos"))]
         let described = None;
         let has_files = cfg!(any(target_os = "linux", target_os = "android"));
-        has_files.then(|| Self::read(Path::new("/"), usable)).unwrap_or(described).unwrap_or_else(|| {
+        let described = if has_files { Self::read(Path::new("/"), usable) } else { described };
+        described.unwrap_or_else(|| {
             #[cfg(windows)]
             let cores = num_cpus::get_physical().clamp(1, usable);
             #[cfg(not(windows))]
