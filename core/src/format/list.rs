@@ -1,6 +1,6 @@
 //! The list of formats, which the build script reads too.
 
-/// Calls the macro `$then` with every format, by kind of kernel and module. A new format is named only here.
+/// Calls the macro `$then` with every format, by kind of kernel and module.
 macro_rules! with_formats {
     ($then:ident) => {
         $then! {
