@@ -15,5 +15,6 @@ mod recurrence;
 mod reference;
 mod same_bits;
 mod sequences;
+mod shapes;
 mod state;
 mod tensors;

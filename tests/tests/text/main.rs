@@ -5,6 +5,7 @@ mod constraints;
 mod logits;
 mod sampler;
 mod special_tokens;
+mod template_limits;
 mod tokenizer;
 
 use std::path::{Path, PathBuf};

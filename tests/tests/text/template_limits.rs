@@ -1,15 +1,13 @@
-//! Chat templates that got past the meter, or that the meter changed.
+//! No chat template gets past the meter of its work, and the meter changes no result.
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use quernel::{ChatOptions, ChatTemplate, Message, Metadata, ModelFile, TokenError, Tokenizer};
 use quernel_tests::Parts;
 
-static TOKENIZER: LazyLock<Tokenizer> = LazyLock::new(|| {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/text/qwen2.gguf");
-    Tokenizer::from_file(&ModelFile::open(path).unwrap()).unwrap()
-});
+use crate::load;
+
+static TOKENIZER: LazyLock<Tokenizer> = LazyLock::new(|| load("qwen2"));
 
 fn render(source: &str) -> Result<String, String> {
     let template = ChatTemplate::new(source).map_err(|error| error.to_string())?;
