@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use quernel::{ContextOptions, Error, LoadOptions, Model, ModelFile, Recipe, Sequence, Workspace};
+use quernel::{CacheType, ContextOptions, Error, LoadOptions, Model, ModelFile, Recipe, Sequence, Workspace};
 use quernel_tests::{KINDS, Parts, bits, context, logit_bits, on_threads, saved, tokens};
 
 /// Past two pieces of the cache, and several turns of the smaller rings.
@@ -202,18 +202,41 @@ fn a_long_prompt_holds_nobody_up_and_nobody_starves() {
     }
 }
 
+const POISONED: u32 = 77;
+
+/// With a NaN in the embedding of [`POISONED`].
+fn poisoned(architecture: &str) -> Parts {
+    let mut parts = Parts::of(architecture, Recipe::F16);
+    let embedding = parts.tensors.iter().position(|(name, ..)| name == "token_embd.weight").unwrap();
+    if parts.tensors.iter().all(|(name, ..)| name != "output.weight") {
+        let (_, ty, dims, bytes) = parts.tensors[embedding].clone();
+        parts.tensors.push(("output.weight".into(), ty, dims, bytes));
+    }
+    let (.., dims, bytes) = &mut parts.tensors[embedding];
+    bytes[2 * dims[0] * POISONED as usize..][..2].fill(0xff);
+    parts
+}
+
+#[test]
+fn a_fault_spoils_no_earlier_position_of_its_step() {
+    for architecture in KINDS {
+        let model = poisoned(architecture).load(&LoadOptions::default()).unwrap();
+        for &cache_type in CacheType::ALL {
+            let options = sizes(SIZE, 16).cache_type(cache_type);
+            let (mut context, mut rows) = (model.context(&options).unwrap(), Vec::new());
+            let outcome = context.evaluate_each(&[1, 2, 3, POISONED, 5], |_, logits| rows.push(bits(logits)));
+            assert!(matches!(outcome, Err(Error::NotFinite)), "{architecture}");
+            assert!(rows == logit_bits(&mut context, &[1, 2, 3]), "{architecture} with {cache_type:?}");
+            // The token after it sees the fault too.
+            assert!(matches!(context.evaluate(&[POISONED, 5]), Err(Error::NotFinite)), "{architecture}");
+        }
+    }
+}
+
 #[test]
 fn a_sequence_that_fails_is_withdrawn_and_the_others_go_on() {
-    const POISONED: u32 = 77;
     for architecture in KINDS {
-        let mut parts = Parts::of(architecture, Recipe::F16);
-        let embedding = parts.tensors.iter().position(|(name, ..)| name == "token_embd.weight").unwrap();
-        if parts.tensors.iter().all(|(name, ..)| name != "output.weight") {
-            let (_, ty, dims, bytes) = parts.tensors[embedding].clone();
-            parts.tensors.push(("output.weight".into(), ty, dims, bytes));
-        }
-        let (.., dims, bytes) = &mut parts.tensors[embedding];
-        bytes[2 * dims[0] * POISONED as usize..][..2].fill(0xff);
+        let parts = poisoned(architecture);
         let [model, other] = [(); 2].map(|()| parts.load(&LoadOptions::default()).unwrap());
 
         let mut sequences = waiting_with(&model, &[&[1, 2], &[1], &[1, 2]]);

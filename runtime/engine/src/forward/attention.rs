@@ -153,6 +153,12 @@ impl Attend<'_> {
                 if self.layer.normalizes_values {
                     ops::scale(self.cpu, value, ops::inverse_rms(self.cpu, value, self.epsilon));
                 }
+                // Neighbouring queries give a value that they cannot see a weight of zero, which would not hide a
+                // NaN. A key's score is masked, so the key carries the fault.
+                if !ops::are_finite(self.cpu, value) {
+                    key.fill(f32::NAN);
+                    value.fill(0.0);
+                }
                 let (row, bytes) = (position / PIECE % ring.rows(), self.kernel.piece_bytes());
                 checked(self.kernel.store(
                     &mut ring.row_mut(row)[index * bytes..][..bytes],
