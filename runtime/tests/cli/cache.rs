@@ -281,6 +281,32 @@ fn rm_spares_the_commits_that_are_listed_under_other_names() {
 }
 
 #[test]
+fn commits_whose_ids_start_alike_have_their_own_names() {
+    let (desk, count) = (Desk::with("llama"), AtomicUsize::new(0));
+    let model = desk.read("m.gguf");
+    let hub = Server::start(move |request| {
+        if !request.path.starts_with("/api/") {
+            return Reply::file(&model, None);
+        }
+        let commit =
+            ["0123456789ab", "0123456789abcde", "0123456789abfff"][count.fetch_add(1, Ordering::Relaxed)];
+        Reply::json(
+            json!({ "sha": commit, "siblings": [{ "rfilename": "m-Q8_0.gguf", "size": model.len() }] }),
+        )
+    });
+    for _ in 0..3 {
+        online(&desk, &hub, "pull owner/repo").bytes();
+    }
+    let names = ["owner/repo:Q8_0", "owner/repo@0123456789ab:Q8_0", "owner/repo@0123456789abc:Q8_0"];
+    let mut lines = names.map(|name| format!("{name} downloaded")).to_vec();
+    for _ in 0..2 {
+        assert_eq!(listed(&desk), lines);
+        desk.run(&format!("rm {}", lines.remove(1).trim_end_matches(" downloaded"))).bytes();
+    }
+    assert_eq!(listed(&desk), lines);
+}
+
+#[test]
 fn a_download_and_a_conversion_of_one_type_have_their_own_names() {
     let desk = Desk::with("llama");
     let hub = serve([checkpoint(), copies(&desk, &["x-m-Q8_0.gguf"])].concat());

@@ -18,6 +18,8 @@ use crate::disk::{AtomicFile, lock, names_in, remove_within, safe_join};
 /// The commits that each revision has stood for, newest first. No commit's id has a hyphen.
 const REVISIONS: &str = "known-revisions.json";
 const LOCK: &str = "known-revisions.lock";
+/// The characters of a commit's id that are shown at least.
+const SHORTEST_ID: usize = 12;
 
 #[derive(Clone)]
 pub(crate) struct Store {
@@ -60,19 +62,25 @@ impl Store {
         match self.revisions().get(revision) {
             Some(commits) => commits.iter().filter_map(|commit| self.listing(commit)).collect(),
             None => {
-                self.listings().into_iter().filter(|listing| abbreviates(revision, &listing.commit)).collect()
+                let mut listings = self.listings();
+                // One commit's whole id may be the start of another's.
+                let is_whole = listings.iter().any(|listing| listing.commit == revision);
+                listings.retain(|it| {
+                    if is_whole { it.commit == revision } else { abbreviates(revision, &it.commit) }
+                });
+                listings
             }
         }
     }
 
-    /// The best name for a commit: a revision that stands for it now, or the start of its id.
+    /// The best name for a commit: a revision that stands for it now, or a start of its id that means no other.
     pub(super) fn revision_of(&self, commit: &str) -> String {
         let is_head =
             |name: &String| self.listings_of(name).first().is_some_and(|head| head.commit == commit);
         let names = self.revisions().into_keys().filter(is_head);
-        names
-            .min_by_key(|name| (name != MAIN, name.len()))
-            .unwrap_or_else(|| commit.chars().take(12).collect())
+        let is_own = |start: &&str| self.listings_of(start).iter().all(|listing| listing.commit == commit);
+        let start = || (SHORTEST_ID..commit.len()).map(|len| &commit[..len]).find(is_own).unwrap_or(commit);
+        names.min_by_key(|name| (name != MAIN, name.len())).unwrap_or_else(|| start().into())
     }
 
     /// Keeps a listing as that of `revision`. A partial one displaces nothing.
