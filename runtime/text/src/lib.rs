@@ -55,7 +55,7 @@ pub use self::tokenizer::Tokenizer;
 pub use self::{
     generate::check_draft_vocabulary,
     length::tokens_beyond,
-    tokenizer::{pre_tokenizer_name, token_type},
+    tokenizer::{pre_tokenizer_name, pre_tokenizers, token_type},
 };
 #[cfg(feature = "std")]
 #[doc(hidden)]

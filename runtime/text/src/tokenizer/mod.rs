@@ -23,7 +23,7 @@ use matcher::Matcher;
 use merge::{Merger, Ranks};
 use quernel_base::prelude::*;
 use scheme::Scheme;
-pub use scheme::pre_tokenizer_name;
+pub use scheme::{pre_tokenizer_name, pre_tokenizers};
 use spelling::{SPACE_SIGN, Spelling};
 #[cfg(feature = "grammar")]
 pub(crate) use trie::TokenTrie;

@@ -83,7 +83,7 @@ pub(super) enum Letters {
 impl Gpt4 {
     fn word(self, text: &str) -> usize {
         let by_case = matches!(self.letters, Letters::ByCase { .. });
-        if !by_case && let Some(len) = contraction(text, str::eq_ignore_ascii_case) {
+        if !by_case && let Some(len) = contraction(text, folded) {
             return len;
         }
         let marks = if self.letters == Letters::Plain { Class::Other } else { Class::Letter };
@@ -119,7 +119,7 @@ impl Gpt4 {
 }
 
 fn gpt2_word(text: &str) -> usize {
-    if let Some(len) = contraction(text, |a, b| a == b) {
+    if let Some(len) = contraction(text, |c| c) {
         return len;
     }
     let start = usize::from(text.starts_with(' '));
@@ -144,16 +144,20 @@ fn cased_end(text: &str, start: usize, contractions: bool) -> usize {
         let len = text[start..end].trim_end_matches(|c| Case::of(c) == Some(Case::Upper)).len();
         end = if len > 0 { start + len } else { end };
     }
-    end + contraction(&text[end..], str::eq_ignore_ascii_case).filter(|_| contractions).unwrap_or(0)
+    end + contraction(&text[end..], folded).filter(|_| contractions).unwrap_or(0)
 }
 
-/// The length of the English contraction that starts `text`.
-fn contraction(text: &str, equal: impl Fn(&str, &str) -> bool) -> Option<usize> {
+/// The length of the English contraction that starts `text`, once its letters have gone through `fold`.
+fn contraction(text: &str, fold: impl Fn(char) -> char) -> Option<usize> {
     let rest = text.strip_prefix('\'')?;
-    ["s", "t", "re", "ve", "m", "ll", "d"]
-        .into_iter()
-        .find(|ending| rest.get(..ending.len()).is_some_and(|start| equal(start, ending)))
-        .map(|ending| 1 + ending.len())
+    let after =
+        |ending: &str| ending.chars().try_fold(rest, |rest, letter| rest.strip_prefix(|c| fold(c) == letter));
+    ["s", "t", "re", "ve", "m", "ll", "d"].into_iter().find_map(after).map(|rest| text.len() - rest.len())
+}
+
+/// Unicode's case folding, as far as it gives the letters of a contraction.
+fn folded(c: char) -> char {
+    if c == 'ſ' { 's' } else { c.to_ascii_lowercase() }
 }
 
 /// The length of a word of the `spaces` that start `text`. They leave their last to a word that follows,

@@ -50,7 +50,7 @@ const GEMMA4: Scheme = text(Split::LINES, Bos::Always);
 
 /// BPE, by the values of `tokenizer.ggml.pre`. The first name of each is the best known.
 #[rustfmt::skip]
-pub(super) const NAMED: [(&[&str], Scheme); 17] = [
+const NAMED: [(&[&str], Scheme); 17] = [
     (&[
         "gpt-2", "phi-2", "mpt", "olmo", "jais", "trillion", "granite-docling", "gigachat", "a.x-4.0", "mellum",
         "exaone4", "modern-bert", "roberta-bpe", "jina-es", "jina-de", "jina-v1-en", "jina-v2-es", "jina-v2-de",
@@ -100,6 +100,11 @@ impl Scheme {
             _ => Err(TokenError::UnknownTokenizer { name: model.into() }),
         }
     }
+}
+
+/// Every pre-tokenizer under its best-known name, for tests and fuzzing.
+pub fn pre_tokenizers() -> [(&'static str, Split); NAMED.len()] {
+    NAMED.map(|(names, scheme)| (names[0], scheme.split))
 }
 
 /// The name of the byte-level pre-tokenizer that cuts by these regular expressions in turn. Of several, it is

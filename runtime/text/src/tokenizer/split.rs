@@ -5,7 +5,7 @@ use super::rule::{Gpt4, Letters, Rule, Run};
 
 /// A way of cutting text into words: each stage cuts the pieces that the one before it left.
 #[derive(Clone, Copy)]
-pub(super) struct Split(&'static [Stage]);
+pub struct Split(&'static [Stage]);
 
 /// A published regular expression, and the rule that cuts before and after each of its matches.
 struct Stage(&'static str, Rule);
@@ -95,7 +95,7 @@ impl Split {
         Self(&[Stage(r"[\p{P}$+<=>^~|`]+", Rule::Run(Run::of(is_sign))), GPT2, THREE_DIGITS]);
 
     /// Calls `take` with each word of `text`. They are not empty, and make it up exactly.
-    pub(super) fn for_each_word<'a>(self, mut text: &'a str, take: &mut impl FnMut(&'a str)) {
+    pub fn for_each_word<'a>(self, mut text: &'a str, take: &mut impl FnMut(&'a str)) {
         while !text.is_empty() {
             let piece;
             (piece, text) =
@@ -108,7 +108,7 @@ impl Split {
     }
 
     /// The regular expression of each stage.
-    pub(super) fn patterns(self) -> impl Iterator<Item = &'static str> {
+    pub fn patterns(self) -> impl Iterator<Item = &'static str> {
         self.0.iter().map(|stage| stage.0)
     }
 }
@@ -159,7 +159,7 @@ mod tests {
     use fancy_regex::Regex;
     use proptest::prelude::*;
 
-    use super::super::scheme::NAMED;
+    use super::super::scheme::pre_tokenizers;
     use super::Split;
 
     fn words(split: Split, text: &str) -> Vec<&str> {
@@ -187,7 +187,7 @@ mod tests {
 
     /// Each split once, with a name of it.
     fn splits() -> Vec<(&'static str, Split)> {
-        let mut splits = NAMED.map(|(names, scheme)| (names[0], scheme.split)).to_vec();
+        let mut splits = pre_tokenizers().to_vec();
         splits.dedup_by(|a, b| a.1.patterns().eq(b.1.patterns()));
         splits
     }
@@ -209,6 +209,15 @@ mod tests {
             proptest!(config, |(text in texts)| {
                 prop_assert_eq!(words(split, &text), words_by_regex(&stages, &text), "{}", name);
             });
+        }
+    }
+
+    #[test]
+    fn a_contraction_of_any_case_may_have_a_long_s() {
+        assert_eq!(words(Split::LLAMA3, "a'ſa"), ["a", "'ſ", "a"]);
+        for (name, split) in splits() {
+            let text = "a'ſa 'ſ'Sa'ßa";
+            assert_eq!(words(split, text), words_by_regex(&stages(split), text), "{name}");
         }
     }
 
