@@ -8,11 +8,16 @@ use quernel::TensorType;
 use quernel_core::Format;
 use quernel_engine::internal::FAMILIES;
 use quernel_fuzz::{
-    CqKind, Files, Shape, VOCABULARIES, files_in, fixture, model_folders, noise, plausible_weights,
-    split_safetensors,
+    CqKind, Files, Shape, Syntax, VOCABULARIES, examples, files_in, fixture, model_folders, noise,
+    plausible_weights, split_safetensors,
 };
+use quernel_text::pre_tokenizers;
+use serde_json::{Value, json};
 
 const TEXT: &str = "Hello, wörld! I'LL pay 12345.\r\n\n\tfn main() {}   世界 👩‍🔬 e\u{301}<think><|im_end|>";
+
+/// What sets the pre-tokenizers and WordPiece apart.
+const WORDS: &str = "we've a'ſa CamelCaseǅʰ 1234²Ⅷ `$_/。！한\u{93e}\u{85}\u{a0}İΣ\u{200b}/\n/ ";
 
 /// Values at their limits, and the ways in which a template can loop or make a value grow.
 const TEMPLATES: [&str; 9] = [
@@ -37,6 +42,28 @@ fn write(target: &str, seeds: impl IntoIterator<Item = Vec<u8>>) {
 
 fn random(seed: u8, len: usize) -> Vec<u8> {
     noise(seed.into()).take(len).collect()
+}
+
+fn replies((index, syntax): (u8, Syntax)) -> impl Iterator<Item = Vec<u8>> {
+    let arguments = json!({"s0": "Zürich }\n'\\", "a1": [1.5, {"b": null}, true], "n": -2});
+    let [first, second] =
+        [("f", arguments), ("now", json!({}))].map(|(name, it)| syntax.call(name, it.as_object().unwrap()));
+    let texts = [
+        format!("<think>\nHm.\n</think>\n\nWell: {first}\n{second} Done."),
+        format!("[THINK]é[/THINK] {}; {second}", first.trim_start_matches("<|python_tag|>")),
+        format!(
+            "<|channel>thought\n<channel|>{}{second}",
+            first.replace('"', "'").replace("\\n", "\\u00e9\\x41")
+        ),
+    ];
+    (0..).zip(texts).flat_map(move |(kind, text)| {
+        // The markers' type, four flags and the tokens' lengths, and then either a text or calls.
+        let choices = [&[index, index + kind, 0, 0, 0, 0], &random(index + kind, 4)[..]].concat();
+        [
+            [&choices, &[0][..], text.as_bytes()].concat(),
+            [&choices, &[1, 1][..], &random(3 * index + kind, 60)].concat(),
+        ]
+    })
 }
 
 fn main() {
@@ -91,4 +118,26 @@ fn main() {
         })
     };
     write("folder", (0..).zip(model_folders()).flat_map(replacements));
+
+    let cut = |method| {
+        [&[method, method, method / 2], &random(method, 8)[..], TEXT.as_bytes(), WORDS.as_bytes()].concat()
+    };
+    write("words", (0..pre_tokenizers().len() as u8 + 4).map(cut));
+
+    // After the choices, whether the checksum stays, and whether an edit follows.
+    let state = |seed| [&[seed], &random(seed, 11)[..], &[0, seed % 2], &random(!seed, 12)].concat();
+    write("state", (0..6 * FAMILIES.len() as u8).map(state));
+
+    // A list goes on while it meets odd bytes.
+    let actions = |shape: Vec<u8>| {
+        let odd = random(!shape[0], 300).into_iter().map(|byte| byte | 1);
+        shape.into_iter().take(24).chain(odd).collect()
+    };
+    write("sequences", shapes().map(actions));
+
+    write("reply", (0..).zip(Syntax::ALL).flat_map(replies));
+
+    let line_and_json = |(line, value): (String, Value)| format!("{line}\n{value}").into_bytes();
+    write("requests", examples::requests().into_iter().map(line_and_json));
+    write("listing", examples::listings().into_iter().map(line_and_json));
 }

@@ -1,18 +1,24 @@
 //! What the fuzz targets share: checks, and ways to make valid input out of arbitrary bytes.
 
 mod blocks;
+mod chat;
 mod cq;
+pub mod examples;
+mod json;
 mod keys;
 mod tiny;
 
 use std::fmt::Display;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use quernel::{Metadata, ModelFile, printable};
+use quernel::{LoadOptions, Metadata, Model, ModelFile, Sequence, printable};
 use quernel_core::{Cpu, Level};
 
 pub use blocks::plausible_weights;
+pub use chat::{END, MARKERS, Syntax, set_vocabulary};
 pub use cq::CqKind;
+pub use json::{JsonMutator, split_line};
 pub use keys::KeyEdit;
 pub use tiny::{Parts, Shape, Tensor};
 
@@ -75,6 +81,25 @@ pub fn split_safetensors(file: &[u8]) -> (&[u8], &[u8]) {
 /// A file with these keys and no tensors, unless the writer refuses them.
 pub fn file_of(metadata: Metadata) -> Option<ModelFile> {
     Parts { metadata, tensors: Vec::new() }.file()
+}
+
+/// A valid model, which runs on its caller's thread.
+pub fn load(parts: &Parts) -> Model {
+    let mut options = LoadOptions::default();
+    options.pool = options.pool.threads(1);
+    Model::load(parts.file().unwrap(), &options).unwrap()
+}
+
+/// Tokens of a model that depend only on `seed`.
+pub fn tokens(model: &Model, seed: u64, count: usize) -> Vec<u32> {
+    noise(seed).take(count).map(|byte| u32::from(byte) % model.vocab_size() as u32).collect()
+}
+
+/// The bytes of a sequence's state file.
+pub fn saved(sequence: &Sequence, note: &str) -> Vec<u8> {
+    let mut state = Vec::new();
+    sequence.save(note, |bytes| state.write_all(bytes)).unwrap();
+    state
 }
 
 /// The value, if there is one. An error has to be one line that is safe on a terminal.

@@ -8,6 +8,7 @@ use libfuzzer_sys::fuzz_target;
 use quernel::{Metadata, Tokenizer, decode_text};
 use quernel_core::gguf::Value;
 use quernel_fuzz::{KeyEdit, VOCABULARIES, file_of, or_good_error, pick, vocabulary};
+use quernel_text::pre_tokenizers;
 
 static KNOWN: LazyLock<[(Metadata, Tokenizer); 6]> = LazyLock::new(|| {
     VOCABULARIES.map(vocabulary).map(|file| (Metadata::from(&file), Tokenizer::from_file(&file).unwrap()))
@@ -31,9 +32,18 @@ struct Changes {
     edits: Vec<KeyEdit>,
     /// Whether the vocabulary is read as WordPiece's.
     is_wordpiece: bool,
+    pre_tokenizer: Option<u8>,
 }
 
 impl Changes {
+    /// Whether every byte still has a token in the vocabulary of this `name`.
+    fn keeps_spelling(&self, name: &str) -> bool {
+        let pre = self.pre_tokenizer.map(|choice| pick(&pre_tokenizers(), choice).0);
+        let is_byte_level = |name| !["gemma4", "sarvam-moe", "sentencepiece"].contains(&name);
+        let is_alike = pre.is_none_or(|pre| is_byte_level(pre) && is_byte_level(name));
+        self.kept.is_none() && self.edits.is_empty() && !self.is_wordpiece && is_alike
+    }
+
     fn apply(&self, mut metadata: Metadata) -> Metadata {
         let key = |name| format!("tokenizer.ggml.{name}");
         let items = |name| metadata.get(&key(name)).and_then(|value| value.as_array()).into_iter().flatten();
@@ -66,6 +76,9 @@ impl Changes {
         }
         metadata.set(key("tokens"), tokens).set(key("token_type"), types);
         metadata.set(key("scores"), scores).set(key("merges"), merges);
+        if let Some(choice) = self.pre_tokenizer {
+            metadata.set(key("pre"), pick(&pre_tokenizers(), choice).0);
+        }
         if self.is_wordpiece {
             metadata.set(key("model"), "bert").set(key("unknown_token_id"), 0u32);
         }
@@ -99,10 +112,7 @@ fuzz_target!(|case: Case| {
     let decoded = tokenizer.decode(&plain);
 
     // The known vocabularies have a token for every byte, and no new token may spoil the round trip.
-    if case
-        .changes
-        .is_none_or(|changes| changes.kept.is_none() && changes.edits.is_empty() && !changes.is_wordpiece)
-    {
+    if case.changes.is_none_or(|changes| changes.keeps_spelling(name)) {
         let comparable = |text: &str| match name {
             "gemma4" => text.replace('\u{2581}', " "),
             // It also puts a space after a token that is matched whole.

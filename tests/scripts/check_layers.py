@@ -39,7 +39,7 @@ MAY_USE: dict[str, set[str]] = {
     "tests": {CORE, BASE, ENGINE, TEXT, CONVERT, SESSION, SERVER, LIBRARY, "tests/platforms"},
     "fuzz/blocks": {CORE},
     "fuzz/blocks/template": {"fuzz/blocks"},
-    "fuzz": {CORE, BASE, ENGINE, TEXT, CONVERT, LIBRARY},
+    "fuzz": {CORE, BASE, ENGINE, TEXT, CONVERT, SERVER, LIBRARY},
 }
 MAY_USE_IN_TESTS = {TEXT: {ENGINE}}
 

@@ -4,7 +4,7 @@ mod builder;
 mod feed_forward;
 mod mixer;
 
-use arbitrary::Arbitrary;
+use arbitrary::{Arbitrary, Unstructured};
 use quernel::{GgufWriter, Metadata, ModelFile, TensorType};
 use quernel_engine::internal::{FAMILIES, Family};
 
@@ -58,6 +58,20 @@ impl Parts {
         Some(writer.finish().unwrap())
     }
 
+    /// Gives so many rows to the tensors that have one for each token.
+    pub fn set_vocab_size(&mut self, size: usize) {
+        for tensor in &mut self.tensors {
+            let dims = match &*tensor.name {
+                "token_embd.weight" | "per_layer_token_embd.weight" | "output.weight" => {
+                    [tensor.dims[0], size]
+                }
+                "output.bias" => [size, 1],
+                _ => continue,
+            };
+            *tensor = Tensor::new(tensor.name.clone(), tensor.ty, dims);
+        }
+    }
+
     /// That file, if it opens.
     pub fn file(&self) -> Option<ModelFile> {
         or_good_error(ModelFile::from_bytes(self.bytes()?))
@@ -108,6 +122,32 @@ struct Layer {
 }
 
 impl Shape {
+    /// The shape that these bytes choose, [without CQ](Self::without_cq). The first chooses the family.
+    pub fn of(bytes: impl IntoIterator<Item = u8>) -> Self {
+        let bytes: Vec<_> = bytes.into_iter().take(100).collect();
+        Self::arbitrary(&mut Unstructured::new(&bytes)).unwrap().without_cq()
+    }
+
+    /// With every matrix in blocks, so that any build runs it.
+    pub fn without_cq(self) -> Self {
+        Self { cq_kinds: None, ..self }
+    }
+
+    /// With a head of its own, which makes an encoder a reranker.
+    pub fn with_head(self) -> Self {
+        Self { has_head: true, ..self }
+    }
+
+    /// The number of values that stand for a token.
+    pub fn width(&self) -> usize {
+        *pick(&WIDTHS, self.width)
+    }
+
+    /// Whether the model has no logits.
+    pub fn is_encoder(&self) -> bool {
+        self.family().is_encoder
+    }
+
     /// The architecture, which starts the names of its keys.
     pub fn architecture(&self) -> &'static str {
         self.family().name
@@ -120,8 +160,7 @@ impl Shape {
     /// The model, with a tokenizer and a chat template.
     pub fn build(&self) -> Parts {
         let parts = Parts { metadata: text_keys(), tensors: Vec::new() };
-        let mut builder =
-            Builder { shape: self, family: self.family(), width: *pick(&WIDTHS, self.width), parts };
+        let mut builder = Builder { shape: self, family: self.family(), width: self.width(), parts };
         builder.model();
         builder.parts
     }

@@ -19,6 +19,9 @@ pub use gguf::{GgufWriter, Metadata, OwnedValue};
 #[cfg(feature = "hub")]
 pub use hub::HubSettings;
 #[cfg(feature = "hub")]
+#[doc(hidden)]
+pub use hub::MOCK_HUB;
+#[cfg(feature = "hub")]
 pub use import::{CachedModel, Condition, Pulled, Removed, cached_models, pull, remove};
 pub use import::{ImportOptions, ImportProgress, open, quantize, quantize_with_pre_tokenizer, resolve_model};
 pub use quantize::Recipe;

@@ -16,5 +16,7 @@ mod service;
 mod stop;
 
 pub use self::options::{ServerError, ServerOptions};
+#[doc(hidden)]
+pub use self::routes::without_socket;
 pub use self::server::Server;
 pub use self::stop::Stopper;

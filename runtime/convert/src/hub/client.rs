@@ -1,18 +1,23 @@
 //! HTTP requests for one repository. Redirects are followed here, to decide who sees the token.
 
 use std::fmt::Display;
+use std::sync::OnceLock;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use quernel_base::printable::printable;
-use ureq::http::{HeaderValue, Response, Uri};
+use ureq::http::{HeaderValue, Request, Response, Uri};
+use ureq::middleware::MiddlewareNext;
 use ureq::tls::TlsConfig;
-use ureq::{Agent, Body};
+use ureq::{Agent, Body, SendBody};
 
 use super::{HubError, HubSettings, MAIN, at_revision, proxy, retry, roots};
 
 const MAX_REDIRECTS: usize = 10;
 const ESCAPED_IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const ESCAPED_IN_PATH: &AsciiSet = &ESCAPED_IN_NAME.remove(b'/');
+
+/// For fuzzing: once it is set, this answers every request of the process, and none reaches the network.
+pub static MOCK_HUB: OnceLock<fn(Request<SendBody>) -> Response<Body>> = OnceLock::new();
 
 pub(super) struct Client {
     agent: Agent,
@@ -71,6 +76,10 @@ impl Client {
             .timeout_recv_response(timeout)
             .timeout_per_read(timeout)
             .timeout_per_write(timeout)
+            .middleware(|request: Request<SendBody>, next: MiddlewareNext| match MOCK_HUB.get() {
+                Some(answer) => Ok(answer(request)),
+                None => next.handle(request),
+            })
             .build()
             .new_agent();
         Ok(Self {

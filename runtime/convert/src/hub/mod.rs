@@ -16,6 +16,7 @@ mod store;
 use std::ops::ControlFlow;
 
 pub(crate) use address::Address;
+pub use client::MOCK_HUB;
 use quernel_base::error::HubError;
 pub(crate) use retry::Retries;
 pub use settings::HubSettings;

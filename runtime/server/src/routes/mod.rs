@@ -13,9 +13,11 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use quernel_api::Model;
 
 use crate::access;
 use crate::error::{ApiError, Result, contained};
+use crate::options::{ServerError, ServerOptions};
 use crate::service::Service;
 use crate::stop::Phase;
 
@@ -36,6 +38,11 @@ pub fn router(service: &Arc<Service>) -> Router {
         .fallback(unknown_route)
         .layer(from_fn_with_state(service.clone(), guard))
         .with_state(service.clone())
+}
+
+/// The routes of a server that listens nowhere, for fuzzing.
+pub fn without_socket(model: &Model, options: &ServerOptions) -> Result<Router, ServerError> {
+    Ok(router(&Service::new(model, None, options)?.into()))
 }
 
 /// For a connection past the limit.
