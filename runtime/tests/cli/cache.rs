@@ -347,6 +347,27 @@ fn a_checkpoint_with_a_shard_not_begun_is_incomplete() {
 }
 
 #[test]
+fn a_model_whose_listing_lacks_a_shard_is_incomplete() {
+    let desk = Desk::with("llama");
+    let mut shards = copies(&desk, &["m-Q8_0-00001-of-00002.gguf", "m-Q8_0-00002-of-00002.gguf"]);
+    online(&desk, &serve(shards.clone()), "pull owner/repo");
+    assert_eq!(listed(&desk), ["owner/repo:Q8_0 downloaded"]);
+    shards.pop();
+    assert!(online(&desk, &serve(shards), "pull owner/repo").stderr.contains("lacks its file"));
+    assert_eq!(listed(&desk), ["owner/repo:Q8_0 incomplete"]);
+
+    let (desk, mut files) = (Desk::with("llama"), checkpoint());
+    files
+        .iter_mut()
+        .filter(|(name, _)| name == "model.safetensors")
+        .for_each(|it| it.0 = "a.safetensors".into());
+    let index = json!({ "weight_map": { "a": "a.safetensors", "b": "b.safetensors" } });
+    files.push(("model.safetensors.index.json".into(), index.to_string().into()));
+    assert!(online(&desk, &serve(files), "pull owner/repo").stderr.contains("lacks its file"));
+    assert_eq!(listed(&desk), ["owner/repo:safetensors incomplete"]);
+}
+
+#[test]
 fn pull_warns_of_a_file_that_cannot_run() {
     let desk = Desk::with("llama");
     let ran = desk.run_with("pull", &[&fixture("text/qwen2.gguf")], b"");

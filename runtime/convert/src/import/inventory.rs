@@ -84,15 +84,17 @@ impl Group {
         let conversions: Vec<_> = conversions.map(|kept| converted(Some(&id), kept)).collect();
         let mut models = Vec::new();
         for model in gguf_names::gguf_files(&names) {
-            models.extend(downloaded(snapshot, &id, &model.files, || {
-                shortest_name(&model, &names, &conversions)
-            }));
+            // A shard that the listing lacks is needed all the same.
+            let missing = model.missing_shard();
+            let needed: Vec<_> = model.files.iter().copied().chain(missing.as_deref()).collect();
+            models.extend(downloaded(snapshot, &id, &needed, || shortest_name(&model, &names, &conversions)));
         }
         let needed = weights::file_names(&snapshot.own_folder(), &names).unwrap_or_default();
         let is_weights = |name: &&str| {
             name.ends_with(".safetensors") && (needed.contains(*name) || !on_disk(snapshot, name).is_empty())
         };
-        let weights: Vec<_> = names.iter().map(String::as_str).filter(is_weights).collect();
+        let unlisted = needed.iter().filter(|name| names.binary_search(name).is_err()).map(String::as_str);
+        let weights: Vec<_> = names.iter().map(String::as_str).filter(is_weights).chain(unlisted).collect();
         models.extend(downloaded(snapshot, &id, &weights, || SAFETENSORS.into()));
         models.extend(conversions);
         if models.is_empty() {
