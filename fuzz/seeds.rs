@@ -8,11 +8,11 @@ use quernel::TensorType;
 use quernel_core::Format;
 use quernel_engine::internal::FAMILIES;
 use quernel_fuzz::{
-    CqKind, Files, Shape, Syntax, VOCABULARIES, examples, files_in, fixture, model_folders, noise,
+    CqKind, Files, Shape, Syntax, VOCABULARIES, examples, files_in, fixture, join_line, model_folders, noise,
     plausible_weights, split_safetensors,
 };
 use quernel_text::pre_tokenizers;
-use serde_json::{Value, json};
+use serde_json::json;
 
 const TEXT: &str = "Hello, wörld! I'LL pay 12345.\r\n\n\tfn main() {}   世界 👩‍🔬 e\u{301}<think><|im_end|>";
 
@@ -32,12 +32,33 @@ const TEMPLATES: [&str; 9] = [
     "{# c #}{%- raw %}{{ 1 + 1 }}{% endraw +%}{% block b %}{{ strftime_now('%d %B %Y') }}{{ 2.55|round(1)|int|abs }}{% endblock %}",
 ];
 
+/// How many changed copies of a target's seeds `run check` tries.
+const VARIANTS: usize = 150;
+
 fn write(target: &str, seeds: impl IntoIterator<Item = Vec<u8>>) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
-    fs::create_dir_all(&folder).unwrap();
-    for (index, seed) in seeds.into_iter().enumerate() {
-        fs::write(folder.join(format!("seed-{index}")), seed).unwrap();
+    let (corpus, seeds) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus"), Vec::from_iter(seeds));
+    let variants: Vec<_> =
+        seeds.iter().cycle().zip(0..VARIANTS as u64).map(|(it, seed)| variant(it, seed)).collect();
+    let check = corpus.join("check").join(target);
+    _ = fs::remove_dir_all(&check);
+    for (folder, inputs) in [(check, [&seeds[..], &variants].concat()), (corpus.join(target), seeds)] {
+        fs::create_dir_all(&folder).unwrap();
+        for (index, input) in inputs.iter().enumerate() {
+            fs::write(folder.join(format!("seed-{index}")), input).unwrap();
+        }
     }
+}
+
+/// `input` with up to three bytes replaced: by any, or by others of its own, which keeps text readable.
+fn variant(input: &[u8], seed: u64) -> Vec<u8> {
+    let (mut input, mut bytes) = (input.to_vec(), noise(seed));
+    let mut below =
+        |limit: usize| bytes.by_ref().take(3).fold(0, |sum, byte| sum << 8 | usize::from(byte)) % limit;
+    for _ in 0..=below(3) {
+        let [to, from] = [(); 2].map(|()| below(input.len()));
+        input[to] = if seed.is_multiple_of(2) { input[from] } else { below(256) as u8 };
+    }
+    input
 }
 
 fn random(seed: u8, len: usize) -> Vec<u8> {
@@ -137,7 +158,6 @@ fn main() {
 
     write("reply", (0..).zip(Syntax::ALL).flat_map(replies));
 
-    let line_and_json = |(line, value): (String, Value)| format!("{line}\n{value}").into_bytes();
-    write("requests", examples::requests().into_iter().map(line_and_json));
-    write("listing", examples::listings().into_iter().map(line_and_json));
+    write("requests", examples::requests().into_iter().map(join_line));
+    write("listing", examples::listings().into_iter().map(join_line));
 }

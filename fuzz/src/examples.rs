@@ -18,14 +18,18 @@ pub fn requests() -> Vec<(String, Value)> {
         "additionalProperties": false,
         "$defs": {"n": {"type": "integer", "minimum": -5, "exclusiveMaximum": 90, "multipleOf": 3}},
     });
-    let tool = json!({"type": "function", "function": {"name": "f", "description": "", "strict": true, "parameters": schema}});
+    let function = json!({"name": "f", "description": "", "strict": true, "parameters": schema});
+    let tool = json!({"type": "function", "function": function});
+    let format = json!({"type": "json_schema", "json_schema": {"name": "s", "schema": schema}});
+    let grammar = "start: \"a\" B+ <[257]> c\nB: /[b-d]/\nc: %json {\"type\": \"null\"}";
     let call = json!({"id": "c", "type": "function", "function": {"name": "f", "arguments": "{\"a\": [1]}"}});
     let question = json!([{"role": "user", "content": "Hé?"}]);
     let chats = [
         json!({
-            "model": "m", "user": "u", "messages": question, "temperature": 0.7, "top_p": 0.9, "top_k": 40, "min_p": 0.1,
+            "model": "m", "user": "u", "messages": question, "temperature": 0.7, "top_p": 0.9, "top_k": 40,
             "repeat_penalty": 1.1, "presence_penalty": 0.5, "frequency_penalty": -1, "seed": 7, "n": 2, "best_of": 2,
             "logit_bias": {"97": 2, "257": 3, "258": 3}, "stop": ["aa", "<|im_end|>"], "max_completion_tokens": 9,
+            "min_p": 0.1, "reasoning_effort": "none",
             "logprobs": true, "top_logprobs": 2, "stream": true, "stream_options": {"include_usage": true},
         }),
         json!({
@@ -38,8 +42,8 @@ pub fn requests() -> Vec<(String, Value)> {
             "tools": [{"type": "function", "function": {"name": "f"}}], "tool_choice": "auto", "max_tokens": 4,
             "continue_final_message": true, "chat_template_kwargs": {"enable_thinking": true, "x": [1]},
         }),
-        json!({"messages": question, "response_format": {"type": "json_object"}, "reasoning_effort": "none", "max_tokens": 9}),
-        json!({"messages": question, "response_format": {"type": "json_schema", "json_schema": {"name": "s", "schema": schema}}}),
+        json!({"messages": question, "response_format": {"type": "json_object"}, "max_tokens": 9}),
+        json!({"messages": question, "response_format": format}),
         json!({"messages": question, "tools": [tool], "tool_choice": "required", "parallel_tool_calls": false}),
     ];
     let completions = [
@@ -47,17 +51,21 @@ pub fn requests() -> Vec<(String, Value)> {
         json!({"prompt": [[1, 256], [195]], "n": 2, "stop": "a", "echo": true, "logprobs": 0, "max_tokens": 5}),
         json!({"prompt": ["a", "b"], "structured_outputs": {"choice": ["yes", "no"]}}),
         json!({"prompt": [97, 98], "structured_outputs": {"regex": r"(a|é)\d{1,3}"}}),
-        json!({"prompt": "a", "structured_outputs": {"grammar": "start: \"a\" B+ <[257]> c\nB: /[b-d]/\nc: %json {\"type\": \"null\"}"}}),
+        json!({"prompt": "a", "structured_outputs": {"grammar": grammar}}),
         json!({"prompt": "a", "structured_outputs": {"json": {"type": "number", "maximum": 1.5}}, "max_tokens": 6}),
     ];
-    let named = json!({"messages": question, "tools": [tool], "tool_choice": {"type": "function", "function": {"name": "f"}}});
+    let choice = json!({"type": "function", "function": {"name": "f"}});
+    let named = json!({"messages": question, "tools": [tool], "tool_choice": choice});
     let vectors = [
         json!({"input": ["a", "é"], "encoding_format": "base64", "dimensions": 32}),
         json!({"input": [[1], [2, 3]], "encoding_format": "float"}),
     ];
     let ranking =
         json!({"query": "a", "documents": ["b", {"text": "c"}], "top_n": 1, "return_documents": true});
-    let headers = "\thost: localhost:80\torigin: http://page.test\tauthorization: Bearer key\tcontent-encoding: identity";
+    let headers = concat!(
+        "\thost: localhost:80\torigin: http://page.test",
+        "\tauthorization: Bearer key\tcontent-encoding: identity"
+    );
 
     let post = |server: usize, route: &str, body| {
         (format!("{}\tPOST\t/v1/{route}", char::from(b'a' + server as u8)), body)
@@ -101,8 +109,14 @@ pub fn listings() -> Vec<(String, Value)> {
     ];
     let checkpoint =
         ["config.json", "tokenizer.json", "model.safetensors.index.json", "a.safetensors", "b/c.safetensors"];
-    let tree = json!([{"type": "file", "path": "m-Q8_0.gguf", "size": 4, "lfs": {"oid": "*".repeat(64)}}, {"type": "directory"}]);
-    let summed = json!({"sha": "abc1", "siblings": [{"rfilename": "m.gguf", "size": 4, "lfs": {"sha256": "0".repeat(64)}}]});
+    let tree = json!([
+        {"type": "file", "path": "m-Q8_0.gguf", "size": 4, "lfs": {"oid": "*".repeat(64)}},
+        {"type": "directory"},
+    ]);
+    let summed = json!({
+        "sha": "abc1",
+        "siblings": [{"rfilename": "m.gguf", "size": 4, "lfs": {"sha256": "0".repeat(64)}}],
+    });
     let index = json!({"weight_map": {"x": "a.safetensors", "y": "b/c.safetensors"}});
     let mut all = vec![
         ("o/r", json!({"info": info(&ggufs, json!(4)), "later": info(&ggufs[1..], json!(4))})),

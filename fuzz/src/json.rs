@@ -15,6 +15,11 @@ fn number(text: &str) -> Value {
     text.parse().unwrap()
 }
 
+/// The input that has this line and this JSON.
+pub fn join_line((line, value): (String, Value)) -> Vec<u8> {
+    format!("{line}\n{value}").into()
+}
+
 /// The first line, and the rest.
 pub fn split_line(input: &[u8]) -> (&[u8], &[u8]) {
     let end = input.iter().position(|&byte| byte == b'\n').unwrap_or(input.len());
@@ -68,7 +73,7 @@ impl JsonMutator {
     fn change(&self, root: &mut Value, random: &mut impl FnMut() -> usize) {
         let mut found = Vec::new();
         parts(root, "", "", &mut found);
-        let (pointer, key, _) = &found[if random() % 4 == 0 { 0 } else { random() % found.len() }];
+        let (pointer, key, _) = &found[if random().is_multiple_of(4) { 0 } else { random() % found.len() }];
         let namesakes: Vec<_> = self.stock.iter().filter(|(other, _)| other == key).collect();
         let (pointer, (new_key, new)) = (pointer.clone(), pick(&self.stock, random()).clone());
         match (root.pointer_mut(&pointer).unwrap(), random() % 8) {
@@ -86,7 +91,7 @@ impl JsonMutator {
             (Value::Array(items), _) => items.push(new),
             (Value::String(text), _) => *text = String::from_utf8_lossy(&mutated(text.as_bytes())).into(),
             (Value::Bool(flag), _) => *flag ^= true,
-            (value, 3 | 4) => *value = number(pick(&NUMBERS, random())),
+            (value, 3 | 4) => *value = number(NUMBERS[random() % NUMBERS.len()]),
             (value, _) => *value = json!(random() % (1 << (random() % 10))),
         }
     }

@@ -18,7 +18,7 @@ use quernel_core::{Cpu, Level};
 pub use blocks::plausible_weights;
 pub use chat::{END, MARKERS, Syntax, set_vocabulary};
 pub use cq::CqKind;
-pub use json::{JsonMutator, split_line};
+pub use json::{JsonMutator, join_line, split_line};
 pub use keys::KeyEdit;
 pub use tiny::{Parts, Shape, Tensor};
 

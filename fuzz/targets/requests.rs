@@ -2,6 +2,7 @@
 //! down to the client. A stream adds up to the whole reply, and no unknown parameter passes.
 #![no_main]
 
+use std::collections::BTreeSet;
 use std::sync::{LazyLock, OnceLock};
 
 use axum::Router;
@@ -10,7 +11,7 @@ use axum::http::Request;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use quernel::{ContextOptions, Sampling};
 use quernel_engine::internal::FAMILIES;
-use quernel_fuzz::{END, JsonMutator, Shape, Syntax, examples, load, set_vocabulary, split_line};
+use quernel_fuzz::{END, JsonMutator, Shape, Syntax, examples, join_line, load, set_vocabulary, split_line};
 use quernel_server::{ServerOptions, without_socket};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
@@ -20,6 +21,10 @@ const CONTEXT: usize = 100;
 /// One for each syntax, then an encoder, a reranker, and one that wants a key.
 const SERVERS: usize = Syntax::ALL.len() + 3;
 const GUARDED: usize = SERVERS - 1;
+
+/// These have to succeed, or the fuzzer would start from requests that reach nothing.
+static EXAMPLES: LazyLock<BTreeSet<Vec<u8>>> =
+    LazyLock::new(|| examples::requests().into_iter().map(join_line).collect());
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     Builder::new_current_thread().enable_time().thread_stack_size(16 << 20).build().unwrap()
@@ -196,6 +201,7 @@ fuzz_target!(|input: &[u8]| {
     match status {
         200 => {}
         204 => return assert_eq!(head.method, "OPTIONS"),
+        _ if EXAMPLES.contains(input) => panic!("an example was refused: {reply}"),
         400..500 if head.method == "HEAD" => return,
         400..500 => return check_error(&parse(&reply)["error"]),
         _ => panic!("{status}: {reply}"),

@@ -61,14 +61,14 @@ impl Parts {
     /// Gives so many rows to the tensors that have one for each token.
     pub fn set_vocab_size(&mut self, size: usize) {
         for tensor in &mut self.tensors {
-            let dims = match &*tensor.name {
+            let (ty, dims) = match &*tensor.name {
                 "token_embd.weight" | "per_layer_token_embd.weight" | "output.weight" => {
-                    [tensor.dims[0], size]
+                    (tensor.ty, [tensor.dims[0], size])
                 }
-                "output.bias" => [size, 1],
+                "output.bias" => (TensorType::F32, [size, 1]),
                 _ => continue,
             };
-            *tensor = Tensor::new(tensor.name.clone(), tensor.ty, dims);
+            *tensor = Tensor::new(tensor.name.clone(), ty, dims);
         }
     }
 
