@@ -18,7 +18,7 @@ pub use disk::{AtomicFile, check_output_is_not_input};
 pub use gguf::{GgufWriter, Metadata, OwnedValue};
 #[cfg(feature = "hub")]
 pub use hub::HubSettings;
-#[cfg(feature = "hub")]
+#[cfg(feature = "mock-hub")]
 #[doc(hidden)]
 pub use hub::MOCK_HUB;
 #[cfg(feature = "hub")]

@@ -1,23 +1,18 @@
 //! HTTP requests for one repository. Redirects are followed here, to decide who sees the token.
 
 use std::fmt::Display;
-use std::sync::OnceLock;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use quernel_base::printable::printable;
-use ureq::http::{HeaderValue, Request, Response, Uri};
-use ureq::middleware::MiddlewareNext;
+use ureq::http::{HeaderValue, Response, Uri};
 use ureq::tls::TlsConfig;
-use ureq::{Agent, Body, SendBody};
+use ureq::{Agent, Body};
 
 use super::{HubError, HubSettings, MAIN, at_revision, proxy, retry, roots};
 
 const MAX_REDIRECTS: usize = 10;
 const ESCAPED_IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const ESCAPED_IN_PATH: &AsciiSet = &ESCAPED_IN_NAME.remove(b'/');
-
-/// For fuzzing: once it is set, this answers every request of the process, and none reaches the network.
-pub static MOCK_HUB: OnceLock<fn(Request<SendBody>) -> Response<Body>> = OnceLock::new();
 
 pub(super) struct Client {
     agent: Agent,
@@ -65,7 +60,7 @@ impl Client {
         let tls = TlsConfig::builder()
             .root_certs(roots::trusted(origin.secure)?)
             .unversioned_rustls_crypto_provider(crypto);
-        let agent = Agent::config_builder()
+        let config = Agent::config_builder()
             .tls_config(tls.build())
             .proxy(proxy::from_env(origin.secure))
             .user_agent(concat!("quernel/", env!("CARGO_PKG_VERSION")))
@@ -75,15 +70,11 @@ impl Client {
             .timeout_connect(timeout)
             .timeout_recv_response(timeout)
             .timeout_per_read(timeout)
-            .timeout_per_write(timeout)
-            .middleware(|request: Request<SendBody>, next: MiddlewareNext| match MOCK_HUB.get() {
-                Some(answer) => Ok(answer(request)),
-                None => next.handle(request),
-            })
-            .build()
-            .new_agent();
+            .timeout_per_write(timeout);
+        #[cfg(feature = "mock-hub")]
+        let config = config.middleware(super::mock::intercept);
         Ok(Self {
-            agent,
+            agent: config.build().new_agent(),
             endpoint,
             origin,
             authorization,

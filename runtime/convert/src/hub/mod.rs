@@ -5,6 +5,8 @@ mod client;
 mod content;
 mod download;
 mod listing;
+#[cfg(feature = "mock-hub")]
+mod mock;
 mod proxy;
 mod retry;
 mod roots;
@@ -16,7 +18,8 @@ mod store;
 use std::ops::ControlFlow;
 
 pub(crate) use address::Address;
-pub use client::MOCK_HUB;
+#[cfg(feature = "mock-hub")]
+pub use mock::MOCK_HUB;
 use quernel_base::error::HubError;
 pub(crate) use retry::Retries;
 pub use settings::HubSettings;
