@@ -15,6 +15,10 @@ page_as_function() {
   echo "Ok(()) }"
 }
 
+prepare_docs() {
+  build_native
+}
+
 check_docs() {
   local -x PATH=$host_path
   local folder=$out/docs options=(--edition 2024 -L "$native/debug/deps") crate page

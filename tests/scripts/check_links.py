@@ -1,16 +1,15 @@
-"""Fail on a broken relative link or anchor in a Markdown file, or a page of docs/ that source names in vain.
+"""Fail on a broken relative link or anchor in a Markdown file, or a page of docs/ that source names in vain."""
 
-It reads the working tree. Git only lists the files that are not ignored, so no history is needed.
-"""
-
+import os
 import posixpath
 import re
-import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
+
+NOT_SOURCE = {".git", "__pycache__", "artifacts", "corpus", "logs", "node_modules", "target"}
 
 FENCED = re.compile(r"^ *(`{3,}|~{3,}).*?^ *\1 *$", re.MULTILINE | re.DOTALL)
 CODE = re.compile(r"(`+).+?\1")
@@ -83,9 +82,11 @@ def self_test() -> None:
 def main() -> None:
     self_test()
     root = Path(__file__).resolve().parents[2]
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.check_output(listing, cwd=root, text=True).split("\0")
-    files = {name: (root / name).read_text("utf-8", "replace") for name in names if (root / name).is_file()}
+    files = {}
+    for folder, below, names in os.walk(root):
+        below[:] = set(below) - NOT_SOURCE
+        for path in filter(Path.is_file, (Path(folder, name) for name in names)):
+            files[path.relative_to(root).as_posix()] = path.read_text("utf-8", "replace")
     if found := list(faults(files)):
         sys.exit("\n".join(f"links: {fault}" for fault in found))
 

@@ -49,7 +49,10 @@ def content_faults(crate: Any, folder: Path) -> Iterator[str]:
             yield f"on crates.io, {link} in its README leads nowhere"
     # The compiler finds the other ways out of a package, but not these, which are taken when a test runs.
     for path, source in sources.items():
-        for name in map("".join, OWN_PATH.findall(source)):
+        names = ["".join(groups) for groups in OWN_PATH.findall(source)]
+        if len(names) < source.count("CARGO_MANIFEST_DIR"):
+            yield f'{path} has a path that cannot be checked; write concat!(env!("CARGO_MANIFEST_DIR"), "/...")'
+        for name in names:
             if ".." in name or not (folder / name).exists():
                 yield f"{path} reads {name}, which is not in the package; link it into fixtures/"
 

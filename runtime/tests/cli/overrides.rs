@@ -85,6 +85,8 @@ fn quantizing_calibrates_with_a_named_pre_tokenizer_and_records_it() {
     };
     quantize("old.gguf").assert_fails(1, "--pre-tokenizer");
     desk.run("quantize old.gguf out.gguf q8_0 --pre-tokenizer none-such").assert_fails(1, "none-such");
+    desk.edit("other.gguf", |keys| _ = keys.set("tokenizer.ggml.model", "llama"));
+    quantize("other.gguf --pre-tokenizer qwen2").assert_fails(1, "byte-level BPE");
     assert!(!desk.path().join("out.gguf").exists());
     assert!(written("wrong.gguf --pre-tokenizer qwen2") == written("right.gguf"));
     written("old.gguf --pre-tokenizer qwen2");

@@ -43,8 +43,8 @@ SURFACES: dict[str, Surface] = {
 
 
 def check(folders: list[Path], names: list[str]) -> None:
-    if not folders:
-        raise Failure(f"{RECORDS} has no releases")
+    if unrecorded := [name for name in names if not any((it / SURFACES[name].FILE).exists() for it in folders)]:
+        raise Failure(f"no release has a record of: {', '.join(unrecorded)}")
     broken = []
     for folder in folders:
         if strays := {file.name for file in folder.iterdir()} - {it.FILE for it in SURFACES.values()}:
@@ -82,7 +82,7 @@ def record(name: str, revision: str) -> None:
     for file, text in files.items():
         (folder / file).write_text(text)
     print(f"released: wrote {', '.join(files)} in {folder.relative_to(ROOT)}", flush=True)
-    check([folder], [*SURFACES])
+    check([folder], [name for name, surface in SURFACES.items() if surface.FILE in files])
 
 
 def main() -> None:

@@ -40,6 +40,7 @@ mod weights;
 use std::path::{Path, PathBuf};
 
 use quernel_base::error::{FileError, ImportError};
+use quernel_base::keys::TypedKeys;
 use quernel_core::cq::Header;
 use quernel_engine::internal::Bytes;
 use quernel_engine::{CqTensor, Error, ModelFile, Pool, Tensor};
@@ -119,6 +120,11 @@ pub fn quantize_with_pre_tokenizer(
         return Err(ImportError::unsupported(model, what, "the one in its tokenizer.json").into());
     };
     let file = open(&path)?.text_model();
+    let tokenizer: &str = file.required("tokenizer.ggml.model")?;
+    if tokenizer != "gpt2" {
+        let what = format!("a pre-tokenizer for the tokenizer `{tokenizer}`");
+        return Err(ImportError::unsupported(&path, what, "one for byte-level BPE").into());
+    }
     let mut metadata = Source::metadata(&file);
     metadata.set("tokenizer.ggml.pre", pre_tokenizer);
     let file = assemble(&metadata, file.tensors().to_vec(), file.paths().to_vec())?;
